@@ -1,0 +1,1 @@
+"""From second moments to the NCCCO, and distances between operators and subspaces."""

@@ -1,0 +1,57 @@
+"""Second moments of the three blocks' features, and their accumulation over chunks."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+
+
+class Covariances(NamedTuple):
+    """Centred covariances (divisor m) in orthonormal coordinates of the three RKHSs.
+
+    `yx` has shape (d_Y, d_X), and so on. Without Z, d_Z is 0.
+    """
+
+    xx: Array
+    yy: Array
+    zz: Array
+    yx: Array
+    yz: Array
+    zx: Array
+
+    @classmethod
+    def split(cls, joint: Array, x_dimension: int, y_dimension: int) -> "Covariances":
+        """Cut up the covariance of the features stacked in the order X, Y, Z."""
+        x = slice(0, x_dimension)
+        y = slice(x.stop, x.stop + y_dimension)
+        z = slice(y.stop, None)
+        return cls(joint[x, x], joint[y, y], joint[z, z], joint[y, x], joint[y, z], joint[z, x])
+
+
+class RunningMoments:
+    """The mean and covariance of stacked features, fed a chunk at a time."""
+
+    def __init__(self, x_dimension: int, y_dimension: int, z_dimension: int) -> None:
+        width = x_dimension + y_dimension + z_dimension
+        self._dimensions = (x_dimension, y_dimension)
+        self.count = 0
+        self.mean = np.zeros(width)
+        self._scatter = np.zeros((width, width))
+
+    def add(self, features: Array) -> None:
+        """Take rows of shape (n, d_X + d_Y + d_Z). They are centred in place."""
+        rows = len(features)
+        # Merging centred chunks avoids cancellation when features lie far from the origin.
+        chunk_mean = features.mean(axis=0)
+        features -= chunk_mean
+        step = chunk_mean - self.mean
+        total = self.count + rows
+        self._scatter += features.T @ features
+        self._scatter += np.outer(step * (self.count * rows / total), step)
+        self.mean += step * (rows / total)
+        self.count = total
+
+    def covariances(self) -> Covariances:
+        return Covariances.split(self._scatter / self.count, *self._dimensions)
