@@ -42,13 +42,19 @@ class RunningMoments:
 
     def add(self, features: Array) -> None:
         """Take rows of shape (n, d_X + d_Y + d_Z). They are centred in place."""
-        rows = len(features)
         # Merging centred chunks avoids cancellation when features lie far from the origin.
         chunk_mean = features.mean(axis=0)
         features -= chunk_mean
-        step = chunk_mean - self.mean
+        self._absorb(len(features), chunk_mean, features.T @ features)
+
+    def merge(self, other: "RunningMoments") -> None:
+        """Take in the rows that another accumulator has seen."""
+        self._absorb(other.count, other.mean, other._scatter)
+
+    def _absorb(self, rows: int, mean: Array, scatter: Array) -> None:
+        step = mean - self.mean
         total = self.count + rows
-        self._scatter += features.T @ features
+        self._scatter += scatter
         self._scatter += np.outer(step * (self.count * rows / total), step)
         self.mean += step * (rows / total)
         self.count = total

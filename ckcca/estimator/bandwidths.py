@@ -1,0 +1,44 @@
+"""Bandwidths read off a block's own points."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ckcca.estimator.kernels import DistanceKernel, Kernel, Linear, Polynomial, Rbf
+from ckcca.estimator.problem import sample_rows
+from ckcca.operators.moments import Array
+
+_SPREAD_ROWS = 4096
+_MEDIAN_ROWS = 256
+# The 90% quantile of a standard normal's absolute value.
+_NORMAL_QUANTILE = 1.645
+
+
+def with_automatic_gamma(
+    kernel: Kernel, points: Array, per_column: bool, rng: np.random.Generator
+) -> Kernel:
+    """The kernel with a γ that makes the median distance between unequal rows 1."""
+    sample = points[sample_rows(len(points), _SPREAD_ROWS, rng)]
+    if isinstance(kernel, Polynomial):
+        return replace(kernel, gamma=1 / (Linear.diagonal(kernel, sample).mean() or 1))
+    if not isinstance(kernel, DistanceKernel):
+        return kernel
+    gamma: Array | float = 1.0
+    if per_column:
+        # An outlier inflates a standard deviation, and standardising then flattens its column.
+        gamma = _spreads(sample) ** (-2.0 if isinstance(kernel, Rbf) else -1.0)
+        gamma[list(kernel.levels)] = 1
+    sample = sample[:_MEDIAN_ROWS]
+    distances = -replace(kernel, gamma=gamma).exponent(sample, sample)
+    labels = np.unique([hash(row.tobytes()) for row in sample + 0.0], return_inverse=True)[1]
+    unequal = distances[(labels[:, None] < labels) & (distances > 0)]
+    return replace(kernel, gamma=gamma / (float(np.median(unequal)) if len(unequal) else 1))
+
+
+def _spreads(sample: Array) -> Array:
+    """Like each column's standard deviation, but deaf to outliers and to ties at the median."""
+    deviations = np.sort(np.abs(sample - np.median(sample, axis=0)), axis=0)
+    tied = (deviations == 0).sum(axis=0)
+    position = np.minimum(tied + 0.9 * (len(sample) - 1 - tied), len(sample) - 1)
+    spreads = deviations[np.ceil(position).astype(int), np.arange(sample.shape[1])]
+    return np.where(spreads > 0, spreads / _NORMAL_QUANTILE, 1)

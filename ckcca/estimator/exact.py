@@ -1,0 +1,155 @@
+"""The exact solver: a Cholesky factor per Gram matrix, and ARPACK for the leading pairs.
+
+With centred Gram matrices G, R = G (G+mε)^-1 and Q = I − R_Z, the squared singular values are
+the eigenvalues of R_X Q R_Y Q, and its eigenvectors are the values of f on the training rows.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from scipy.linalg import blas, lapack, orth
+from scipy.sparse.linalg import LinearOperator, eigs
+from tqdm import tqdm
+
+from ckcca.estimator.problem import MACHINE_EPSILON, Block, Expansion, Solution
+from ckcca.operators.moments import Array
+
+# Up to here, solving on the whole space costs less than iterating.
+_DENSE_ROWS = 100
+# ARPACK's tolerance is relative to each eigenvalue. A shift lets those at zero converge too.
+_SHIFT = 1e-6
+# The Rayleigh–Ritz step that follows ARPACK squares this error.
+_KRYLOV_TOL = 1e-8
+_PROBE_TOL = 1e-3
+
+
+def bytes_needed(rows: int, blocks: int) -> int:
+    return 8 * blocks * rows**2
+
+
+class Smoother:
+    """One block's kernel ridge regression, as an operator on values at the training rows."""
+
+    def __init__(self, block: Block) -> None:
+        self._block = block
+        rows = len(block.points)
+        self._ridge = rows * block.epsilon
+        # The transpose is the same matrix, in the order that LAPACK can overwrite.
+        gram = block.kernel(block.points, block.points).T
+        self.rounding = block.rounding(np.abs(gram.diagonal()).mean())
+        self._means = blas.dsymv(1 / rows, gram, np.ones(rows), lower=True)
+        offsets = self._means - self._means.mean() / 2
+        gram = blas.dsyr2(-1.0, offsets, np.ones(rows), a=gram, lower=True, overwrite_a=True)
+        gram[np.diag_indices(rows)] += self._ridge
+        self._factor, failed = lapack.dpotrf(gram, lower=True, overwrite_a=True, clean=False)
+        if failed:
+            raise block.indefinite()
+
+    def _solve(self, values: Array) -> Array:
+        if values.ndim == 2:
+            return lapack.dpotrs(self._factor, values, lower=True)[0]
+        # Three times faster than dpotrs for one vector.
+        half = blas.dtrsv(self._factor, values, lower=True)
+        return blas.dtrsv(self._factor, half, lower=True, trans=1)
+
+    def residual(self, values: Array) -> Array:
+        """(I − R) values."""
+        return self._ridge * self._solve(values)
+
+    def fitted(self, values: Array) -> Array:
+        """R values."""
+        return values - self.residual(values)
+
+    def expansion(self, values: Array) -> Expansion:
+        """The regression functions, which equal `fitted(values)` on the training rows."""
+        dual = self._solve(values - values.mean(axis=0))
+        dual -= dual.mean(axis=0)
+        points, kernel, _ = self._block
+        return Expansion(kernel, np.arange(len(points)), points, dual, -self._means @ dual)
+
+    def into_matrix(self) -> Array:
+        """R itself, written over the factor: the smoother is spent afterwards."""
+        matrix = lapack.dpotri(self._factor, lower=True, overwrite_c=True)[0]
+        for j in range(len(matrix)):
+            matrix[j, j:] = matrix[j:, j]
+        matrix *= -self._ridge
+        matrix[np.diag_indices(len(matrix))] += 1
+        return matrix
+
+    def into_residual(self, matrix: Array) -> Array:
+        """(I − R) matrix, written over the matrix."""
+        matrix *= self._ridge
+        return lapack.dpotrs(self._factor, matrix, lower=True, overwrite_b=True)[0]
+
+
+def solve(blocks: list[Block], count: int, rng: np.random.Generator, verbose: bool) -> Solution:
+    x, y, *z = map(Smoother, tqdm(blocks, "Factorising", unit="block", disable=not verbose))
+    remove_z: Callable[[Array], Array] = z[0].residual if z else np.asarray
+    rows = len(blocks[0].points)
+    rounding = sum(smoother.rounding for smoother in (x, y, *z))
+    noise = x.rounding + y.rounding + 64 * MACHINE_EPSILON
+
+    if rows <= max(_DENSE_ROWS, 10 * count):
+        span = np.eye(rows)
+    else:
+        span = _leading_span(lambda v: x.fitted(remove_z(y.fitted(remove_z(v)))), rows, count, rng)
+
+    # Rayleigh–Ritz. The regression of a target u has ⟨g, (S+ε) g⟩ = uᵀ R u / m.
+    g_targets = remove_z(span)
+    g = y.fitted(g_targets)
+    norms, directions = _eigenpairs_above(g_targets.T @ g, noise)
+    to_unit = directions * np.sqrt(rows / norms)
+    g_targets, g = g_targets @ to_unit, g @ to_unit
+    f_targets = remove_z(g) if len(norms) else g
+    f = x.fitted(f_targets) if len(norms) else g
+    squares, rotation = _eigenpairs_above(f_targets.T @ f / rows, noise)
+    values, rotation = np.sqrt(squares[:count]), rotation[:, :count]
+
+    functions = [x.expansion(f_targets @ rotation / values), y.expansion(g_targets @ rotation)]
+    functions += [s.expansion(np.hstack([f @ rotation / values, g @ rotation])) for s in z]
+    return Solution("exact", values, functions, rounding, partial(hs_norm, blocks))
+
+
+def hs_norm(blocks: list[Block]) -> float:
+    """The root of trace(Q R_X Q R_Y). It costs more than a fit, so it is computed on request."""
+    x, y = (Smoother(block).into_matrix() for block in blocks[:2])
+    for z in map(Smoother, blocks[2:]):
+        x, y = z.into_residual(x), z.into_residual(y)
+    return float(np.sqrt(max(np.einsum("ij,ji->", x, y), 0)))
+
+
+def _eigenpairs_above(matrix: Array, noise: float) -> tuple[Array, Array]:
+    """Those of a symmetric matrix that stand clear of its rounding, largest first."""
+    values, vectors = np.linalg.eigh((matrix + matrix.T) / 2)
+    kept = np.flatnonzero(values > noise)[::-1]
+    return values[kept], vectors[:, kept]
+
+
+def _leading_span(
+    product: Callable[[Array], Array], rows: int, count: int, rng: np.random.Generator
+) -> Array:
+    """An orthonormal basis of an invariant subspace that holds the leading eigenvectors."""
+    span = np.empty((rows, 0))
+
+    def deflated(vector: Array) -> Array:
+        image = product(vector)
+        return image - span @ (span.T @ image) + _SHIFT * vector
+
+    def search(wanted: int, tol: float, basis_size: int) -> tuple[Array, Array]:
+        operator = LinearOperator((rows, rows), deflated, dtype=float)
+        values, vectors = eigs(operator, wanted, ncv=basis_size, tol=tol, rng=rng)
+        # Rounding can turn two tied real eigenvalues into a complex pair.
+        return values.real, orth(np.hstack([span, vectors.real, vectors.imag]))
+
+    values, span = search(count, _KRYLOV_TOL, max(2 * count + 1, 12))
+    # One Krylov sequence holds one copy of a repeated eigenvalue, so look for those it missed.
+    for _ in range(count - 1):
+        last = np.sort(values)[-count]
+        if search(1, _PROBE_TOL, 8)[0][0] < last * (1 - 2 * _PROBE_TOL):
+            break
+        found, span = search(1, _KRYLOV_TOL, 12)
+        if found[0] <= last * (1 + _KRYLOV_TOL):
+            break
+        values = np.append(values, found)
+    return span

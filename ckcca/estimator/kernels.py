@@ -1,0 +1,179 @@
+"""Kernels on a block's points. A categorical column counts as its one-hot coding."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from ckcca.operators.moments import Array
+
+NAMES = ("rbf", "laplacian", "linear", "polynomial", "delta")
+
+# Past this squared norm, |a|² + |b|² − 2ab loses more than two digits.
+_FAR = 100.0
+_DIAGONAL_BATCH = 64
+
+
+def squared_norms(rows: Array) -> Array:
+    return np.einsum("ij,ij->i", rows, rows)
+
+
+@dataclass(frozen=True)
+class Kernel(ABC):
+    """`levels` maps the position of each categorical column to its number of levels."""
+
+    block: str
+    columns: int
+    levels: dict[int, int]
+
+    @abstractmethod
+    def __call__(self, a: Array, b: Array) -> Array:
+        """A fresh matrix of shape (len(a), len(b))."""
+
+    def diagonal(self, points: Array) -> Array:
+        return np.ones(len(points))
+
+    @cached_property
+    def numeric(self) -> Any:
+        """An index of the columns that are not categorical."""
+        return np.delete(np.arange(self.columns), list(self.levels)) if self.levels else slice(None)
+
+
+@dataclass(frozen=True)
+class DistanceKernel(Kernel):
+    """exp(−distance). `gamma` is a number, one per column, or for RBF a matrix."""
+
+    gamma: Any = 1.0
+
+    def __call__(self, a: Array, b: Array) -> Array:
+        exponent = self.exponent(a, b)
+        return np.exp(exponent, out=exponent)
+
+    def exponent(self, a: Array, b: Array) -> Array:
+        exponent = self._numeric_exponent(a[:, self.numeric], b[:, self.numeric])
+        for j in self.levels:
+            exponent -= 2 * self.weights[j] * (a[:, j, None] != b[:, j])
+        return exponent
+
+    @cached_property
+    def weights(self) -> Array:
+        """Each column's own γ."""
+        if np.ndim(self.gamma) == 2:
+            return np.diag(self.gamma)
+        return np.broadcast_to(self.gamma, self.columns)
+
+    @abstractmethod
+    def _numeric_exponent(self, a: Array, b: Array) -> Array: ...
+
+
+class Rbf(DistanceKernel):
+    """exp(−(a−b)ᵀ γ (a−b))."""
+
+    @cached_property
+    def _root(self) -> Array:
+        if np.ndim(self.gamma) < 2:
+            return np.sqrt(self.weights[self.numeric])
+        # Columns may differ in scale by many orders, so factor the matrix at unit diagonal.
+        scale = np.sqrt(np.where(self.weights > 0, self.weights, 1))
+        unit = (self.gamma / scale / scale[:, None])[self.numeric][:, self.numeric]
+        values, vectors = np.linalg.eigh(unit)
+        return scale[self.numeric, None] * vectors * np.sqrt(np.maximum(values, 0))
+
+    def _numeric_exponent(self, a: Array, b: Array) -> Array:
+        stretch = np.matmul if self._root.ndim == 2 else np.multiply
+        a, b = stretch(a, self._root), stretch(b, self._root)
+        a_norms, b_norms = squared_norms(a), squared_norms(b)
+        # Two extra columns let one matrix product do all the sums.
+        left = np.vstack([2 * a.T, -a_norms, np.full(len(a), -1.0)])
+        exponent = left.T @ np.vstack([b.T, np.ones(len(b)), b_norms])
+        far_a, far_b = np.flatnonzero(a_norms > _FAR), np.flatnonzero(b_norms > _FAR)
+        if len(far_a) and len(far_b):
+            exponent[np.ix_(far_a, far_b)] = -cdist(a[far_a], b[far_b], "sqeuclidean")
+        return exponent
+
+
+class Laplacian(DistanceKernel):
+    """exp(−Σ γ_j |a_j−b_j|)."""
+
+    def _numeric_exponent(self, a: Array, b: Array) -> Array:
+        weights = self.weights[self.numeric]
+        distances = cdist(a * weights, b * weights, "cityblock")
+        return np.negative(distances, out=distances)
+
+
+class Delta(Kernel):
+    """1 where two rows are equal in every column, and else 0."""
+
+    def __call__(self, a: Array, b: Array) -> Array:
+        equal = np.ones((len(a), len(b)), dtype=bool)
+        for j in range(self.columns):
+            equal &= a[:, j, None] == b[:, j]
+        return equal.astype(float)
+
+
+class Linear(Kernel):
+    """a·b."""
+
+    def __call__(self, a: Array, b: Array) -> Array:
+        products = a[:, self.numeric] @ b[:, self.numeric].T
+        for j in self.levels:
+            products += a[:, j, None] == b[:, j]
+        return products
+
+    def diagonal(self, points: Array) -> Array:
+        return squared_norms(points[:, self.numeric]) + len(self.levels)
+
+
+@dataclass(frozen=True)
+class Polynomial(Linear):
+    """(γ a·b + coef0)^degree."""
+
+    gamma: float
+    degree: int
+    coef0: float
+
+    def __call__(self, a: Array, b: Array) -> Array:
+        return self._raise(super().__call__(a, b))
+
+    def diagonal(self, points: Array) -> Array:
+        return self._raise(super().diagonal(points))
+
+    def _raise(self, products: Array) -> Array:
+        products *= self.gamma
+        products += self.coef0
+        # np.power is ten times slower on negative bases.
+        power = products.copy()
+        for _ in range(self.degree - 1):
+            power *= products
+        return power
+
+
+@dataclass(frozen=True)
+class Custom(Kernel):
+    """The user's function of two matrices."""
+
+    function: Callable[[Array, Array], Any] = field(repr=False)
+
+    def __call__(self, a: Array, b: Array) -> Array:
+        matrix = np.array(self.function(self._one_hot(a), self._one_hot(b)), float, order="C")
+        if matrix.shape != (len(a), len(b)):
+            raise ValueError(
+                f"The kernel of {self.block} must map matrices of {len(a)} and {len(b)} rows to "
+                f"one of shape {(len(a), len(b))}, but returned shape {matrix.shape}. For a "
+                "function of two rows, pass partial(pairwise_kernels, metric=function)."
+            )
+        if not np.isfinite(matrix).all():
+            raise ValueError(f"The kernel of {self.block} returned NaN or infinity.")
+        return matrix
+
+    def diagonal(self, points: Array) -> Array:
+        batches = np.split(points, range(_DIAGONAL_BATCH, len(points), _DIAGONAL_BATCH))
+        return np.concatenate([self(batch, batch).diagonal().copy() for batch in batches])
+
+    def _one_hot(self, points: Array) -> Array:
+        coded = [points[:, j, None] == np.arange(count) for j, count in self.levels.items()]
+        return np.hstack([points[:, self.numeric], *coded])

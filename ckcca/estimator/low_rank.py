@@ -1,0 +1,125 @@
+"""One pass of the low-rank solver: stream the features' moments, solve, and judge the error."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from tqdm import tqdm
+
+from ckcca.estimator.basis import CHUNK_ROWS, ROUNDING_SHARE, Basis
+from ckcca.estimator.kernels import Linear
+from ckcca.estimator.problem import Solution
+from ckcca.estimator.threads import serial_blas, share_out
+from ckcca.operators.moments import Array, Covariances, RunningMoments
+from ckcca.operators.nccco import Nccco, leading_pairs
+
+# The error is extrapolated from a basis whose residual is this many times larger.
+_COARSER = 4
+_SAFETY = 3
+
+
+class Pass(NamedTuple):
+    """`residuals` has a row per block. `rounding` is the part of the error that no rank cures."""
+
+    solution: Solution
+    residuals: Array
+    rounding: float
+
+
+def solve(bases: list[Basis], count: int, verbose: bool) -> Pass:
+    moments, residuals = _stream(bases, verbose)
+    with serial_blas():
+        return _analyse(bases, moments, residuals, count)
+
+
+def _stream(bases: list[Basis], verbose: bool) -> tuple[RunningMoments, np.ndarray]:
+    rows = len(bases[0].block.points)
+    ranks = [basis.rank for basis in bases]
+    residuals = np.empty((len(bases), rows), dtype=np.float32)
+
+    def accumulate(starts: Sequence[int]) -> RunningMoments:
+        moments = RunningMoments(ranks[0], ranks[1], sum(ranks[2:]))
+        buffer = np.empty((sum(ranks), min(rows, CHUNK_ROWS)))
+        for start in starts:
+            chunk = slice(start, min(start + CHUNK_ROWS, rows))
+            features = buffer[:, : chunk.stop - start]
+            for i, out in enumerate(np.split(features, np.cumsum(ranks[:-1]))):
+                residuals[i, chunk] = bases[i].write_features(bases[i].block.points[chunk], out)
+            moments.add(features.T)
+            progress.update(chunk.stop - start)
+        return moments
+
+    label = f"Streaming at ranks {ranks}"
+    with tqdm(desc=label, total=rows, unit="row", unit_scale=True, disable=not verbose) as progress:
+        total, *others = share_out(accumulate, range(0, rows, CHUNK_ROWS))
+    for other in others:
+        total.merge(other)
+    return total, residuals
+
+
+def _analyse(bases: list[Basis], moments: RunningMoments, residuals: Array, count: int) -> Pass:
+    covariances, ranks = moments.covariances(), [basis.rank for basis in bases]
+    means = np.split(moments.mean, np.cumsum(ranks[:-1]))
+    # Without Z, the last ε multiplies nothing.
+    ridges = (bases[0].block.epsilon, bases[1].block.epsilon, bases[-1].block.epsilon)
+    nccco = Nccco(covariances)
+    operator = nccco.operator(ridges)
+    pairs = leading_pairs(operator, count)
+
+    rounding, coarse = 0.0, []
+    for i, (basis, system) in enumerate(zip(bases, (nccco.x, nccco.y, nccco.z), strict=False)):
+        energies = covariances[i].diagonal() + means[i] ** 2
+        residual = max(float(residuals[i].mean(dtype=float)), 0)
+        # A linear kernel at full rank has no direction of variance zero for rounding to fill.
+        complete = type(basis.block.kernel) is Linear and basis.rank == _dimension(basis)
+        least = system.values[0] if complete else 0
+        rounding += basis.block.rounding(energies.sum() + residual, least)
+        coarse.append(_coarse_rank(energies, residual))
+
+    # Dropping features of X or Y lowers the values and dropping Z's mostly raises them, so the
+    # two are tried apart, lest they cancel.
+    error = rounding
+    for group in ([0, 1], [2][: len(bases) - 2]):
+        if gain := max((coarse[i][1] for i in group), default=0):
+            kept = [coarse[i][0] if i in group else rank for i, rank in enumerate(ranks)]
+            rough = Nccco(_truncate(covariances, *kept)).operator(ridges)
+            change = pairs.values.copy()
+            rough_values = leading_pairs(rough, count).values
+            change[: len(rough_values)] -= rough_values
+            error += _SAFETY * gain * np.abs(change).max(initial=0)
+
+    real = pairs.values > ROUNDING_SHARE + rounding / 100
+    f = nccco.x.inverse_root(ridges[0]) @ pairs.x[:, real]
+    g = nccco.y.inverse_root(ridges[1]) @ pairs.y[:, real]
+    root = nccco.z.inverse_root(ridges[2])
+    on_z = root @ (root @ np.hstack([covariances.zx @ f, covariances.yz.T @ g]))
+    functions = list(map(Basis.expansion, bases, (f, g, on_z), means))
+    hs_norm = partial(float, np.linalg.norm(operator))
+    solution = Solution("low_rank", pairs.values[real], functions, min(error, 1.0), hs_norm)
+    return Pass(solution, residuals, rounding)
+
+
+def _dimension(basis: Basis) -> int:
+    kernel = basis.block.kernel
+    return kernel.columns + sum(count - 1 for count in kernel.levels.values())
+
+
+def _coarse_rank(energies: Array, residual: float) -> tuple[int, float]:
+    """A smaller rank, and the ratio of the residual that is left to what the step from it removed.
+
+    `energies` are the features' mean squares. The error falls about as fast as the residual, so
+    the ratio turns a change in the values into the error that remains.
+    """
+    if residual <= ROUNDING_SHARE * energies.sum() or not len(energies):
+        return len(energies), 0.0
+    removed = np.cumsum(energies[::-1])
+    # A handful of features can all miss the canonical functions by chance.
+    dropped = max(1 + int(np.searchsorted(removed, (_COARSER - 1) * residual)), len(energies) // 6)
+    dropped = min(dropped, (len(energies) + 1) // 2)
+    return len(energies) - dropped, residual / removed[dropped - 1]
+
+
+def _truncate(full: Covariances, x: int, y: int, z: int = 0) -> Covariances:
+    shapes = ((x, x), (y, y), (z, z), (y, x), (y, z), (z, x))
+    return Covariances(*(part[:a, :b] for part, (a, b) in zip(full, shapes, strict=True)))

@@ -1,0 +1,91 @@
+"""What a solver is given, and what it hands back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ckcca.estimator.kernels import Kernel
+from ckcca.operators.moments import Array
+
+Rows = NDArray[np.intp]
+
+MACHINE_EPSILON = float(np.finfo(float).eps)
+
+# Rounding beyond this makes any answer useless, whatever the tolerance.
+_USELESS = 1e-2
+# Kernel values that one step of `Expansion` holds: few enough to stay in the cache.
+_VALUES_AT_ONCE = 2**18
+
+
+class Block(NamedTuple):
+    """The points of X, Y or Z, with their kernel and ε."""
+
+    points: Array
+    kernel: Kernel
+    epsilon: float
+
+    def take(self, rows: Rows) -> "Block":
+        return self._replace(points=self.points[rows])
+
+    def rounding(self, mean_diagonal: float, least_variance: float = 0.0) -> float:
+        """How far rounding in the kernel's values can move a singular value."""
+        error = MACHINE_EPSILON * mean_diagonal / (least_variance + self.epsilon)
+        if not error < _USELESS:
+            raise ValueError(
+                f"epsilon={self.epsilon:.3g} for {self.kernel.block} is lost in the rounding of "
+                f"kernel values of size {mean_diagonal:.3g}. Raise it, or scale the columns."
+            )
+        return error
+
+    def indefinite(self) -> ValueError:
+        return ValueError(
+            f"The kernel of {self.kernel.block} is not symmetric and positive semi-definite on "
+            f"these rows, to the precision that epsilon={self.epsilon:.3g} needs."
+        )
+
+
+def sample_rows(rows: int, size: int, rng: np.random.Generator) -> Rows:
+    """`size` distinct rows in random order, or all of them."""
+    return rng.choice(rows, min(rows, size), replace=False)
+
+
+@dataclass
+class Expansion:
+    """Functions x ↦ Σ_i coefficients[i]·k(x, landmarks[i]) + intercept, one a column."""
+
+    kernel: Kernel
+    support: Rows
+    landmarks: Array
+    coefficients: Array
+    intercept: Array
+
+    def __call__(self, points: Array) -> Array:
+        values = np.zeros((len(points), len(self.intercept)))
+        if len(self.support):
+            step = max(256, _VALUES_AT_ONCE // len(self.support))
+            for start in range(0, len(points), step):
+                rows = slice(start, start + step)
+                values[rows] = self.kernel(self.landmarks, points[rows]).T @ self.coefficients
+        return values + self.intercept
+
+    def combine(self, weights: Array) -> "Expansion":
+        """The functions mixed by a matrix with a row for each of them."""
+        mixed = self.coefficients @ weights, self.intercept @ weights
+        return Expansion(self.kernel, self.support, self.landmarks, *mixed)
+
+
+class Solution(NamedTuple):
+    """The non-zero singular values among those asked for, and their functions.
+
+    `functions` holds f, g and, with Z, the regressions on Z of f and then of g, side by side.
+    `error` estimates the values' distance from exact.
+    """
+
+    solver: str
+    values: Array
+    functions: list[Expansion]
+    error: float
+    hs_norm: Callable[[], float]

@@ -1,0 +1,109 @@
+"""Choosing ε for each block, and Z's bandwidth, on a sample of the rows."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ckcca.estimator.problem import Block, sample_rows
+from ckcca.estimator.regression import Components, Regression, regress
+from ckcca.operators.moments import Array
+from ckcca.operators.nccco import leading_pairs
+
+_FEWEST_ROWS, _MOST_ROWS = 2000, 16000
+_MAX_RANK = 128
+_RESIDUAL_SHARE = 1e-4
+_TARGETS_PER_BLOCK = 16
+# Candidates for ε_X and ε_Y, largest first, in units of the total variance over √rows.
+_RIDGE_STEPS = 3 * 4.0 ** -np.arange(5)
+_FOLDS = 5
+# Standard errors by which a held-out score must exceed zero to count as dependence.
+_SIGNIFICANT = 4
+# The estimate's bias is first order in the regression's shrinkage, and the regression's own error
+# only second order, so the best ε for prediction leaves too much of Z in.
+_UNDERSMOOTHING = 0.3
+# Below this share of Z's total variance, rounding would exceed the default tolerance.
+_LEAST_RIDGE_SHARE = 1e-10
+
+
+class Tuned(NamedTuple):
+    blocks: list[Block]
+    z_error: float | None
+
+
+def tune(
+    blocks: list[Block], free_epsilon: list[bool], free_z_gamma: bool, rng: np.random.Generator
+) -> Tuned:
+    """Replace the ε of the blocks marked free, and Z's γ if that is."""
+    rows = len(blocks[0].points)
+    sample = sample_rows(rows, int(np.clip(rows // 10, _FEWEST_ROWS, _MOST_ROWS)), rng)
+    x, y = (Components.of(b.take(sample), _RESIDUAL_SHARE, _MAX_RANK, rng) for b in blocks[:2])
+    candidates = np.column_stack(
+        [
+            side.total_variance / np.sqrt(len(sample)) * _RIDGE_STEPS
+            if free
+            else np.full(len(_RIDGE_STEPS), block.epsilon)
+            for side, block, free in zip((x, y), blocks, free_epsilon, strict=False)
+        ]
+    )
+
+    fit, left_x, left_y = None, x.scores, y.scores
+    if len(blocks) == 3:
+        given = None if free_epsilon[2] else blocks[2].epsilon
+        targets = _whitened(x, y, candidates[0])
+        fit = regress(blocks[2].take(sample), targets, given, free_z_gamma, rng)
+        left_x, left_y = fit.residuals(x.scores), fit.residuals(y.scores)
+    choice = _cross_validate(x, y, left_x, left_y, candidates) if any(free_epsilon[:2]) else 0
+    tuned = [b._replace(epsilon=float(e)) for b, e in zip(blocks, candidates[choice], strict=False)]
+    if fit is None:
+        return Tuned(tuned, None)
+
+    if choice:
+        fit = Regression.best(fit.components, _whitened(x, y, candidates[choice]), given)
+    epsilon = given or _for_all_rows(fit, len(sample), rows)
+    return Tuned([*tuned, Block(blocks[2].points, fit.kernel, epsilon)], fit.error)
+
+
+def _whitened(x: Components, y: Components, ridges: Array) -> Array:
+    """The leading features of X and Y, weighted as the NCCCO weights them."""
+    top = slice(_TARGETS_PER_BLOCK)
+    pairs = zip((x, y), ridges, strict=True)
+    return np.hstack([s.scores[:, top] / np.sqrt(s.variances[top] + ridge) for s, ridge in pairs])
+
+
+def _for_all_rows(fit: Regression, sampled: int, rows: int) -> float:
+    """Z's ε for the whole fit. The penalty m·ε, like a prior, does not depend on the rows."""
+    variance = fit.components.total_variance
+    penalty = _UNDERSMOOTHING * fit.epsilon * sampled
+    if sampled < rows:
+        # All rows can show an effect of Z that was too faint for the sample.
+        penalty = min(penalty, variance)
+    return float(max(penalty / rows, _LEAST_RIDGE_SHARE * variance))
+
+
+def _cross_validate(
+    x: Components, y: Components, left_x: Array, left_y: Array, candidates: Array
+) -> int:
+    """The first candidate whose held-out score is within a standard error of the best.
+
+    `left_x` and `left_y` are the features less their regression on Z. Without dependence all
+    scores are noise, and a small ε would only inflate σ̂: then the first candidate stands.
+    """
+    rows = len(left_x)
+    if rows < 4 * _FOLDS or 0 in (left_x.shape[1], left_y.shape[1]):
+        return 0
+    folds = [slice(start, None, _FOLDS) for start in range(_FOLDS)]
+    whole = left_y.T @ left_x
+    trained = [whole - left_y[fold].T @ left_x[fold] for fold in folds]
+    products = np.zeros((len(candidates), rows))
+    for product, (for_x, for_y) in zip(products, candidates, strict=True):
+        scale_x, scale_y = (x.variances + for_x) ** -0.5, (y.variances + for_y) ** -0.5
+        for fold, cross in zip(folds, trained, strict=True):
+            pair = leading_pairs(scale_y[:, None] * cross * scale_x, 1)
+            f, g = scale_x * pair.x[:, 0], scale_y * pair.y[:, 0]
+            if spread := np.sqrt((x.variances @ f**2) * (y.variances @ g**2)):
+                product[fold] = (left_x[fold] @ f) * (left_y[fold] @ g) / spread
+    scores, errors = products.mean(axis=1), products.std(axis=1) / np.sqrt(rows)
+    best = scores.argmax()
+    if scores[best] <= _SIGNIFICANT * max(errors[best], rows**-0.5):
+        return 0
+    return int(np.argmax(scores >= scores[best] - errors[best]))
