@@ -1,0 +1,157 @@
+"""Laws on the circle with uniform margins and the kernel scale·Σ k^-α·2cos(2πk(x−x′)).
+
+Coordinates are sqrt(2λ_k) times cos 2πkx for k = 1..K, then the same with sin.
+"""
+
+import math
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import Annotated
+
+import numpy as np
+from numpy.random import Generator
+from pydantic import Field
+
+from ckcca.operators.filters import Filter
+from ckcca.operators.moments import Array, Covariances
+from ckcca.scenarios.counts import MAX_POINTS, FiniteLaw
+from ckcca.scenarios.family import MAX_COUNTED_SIZE, ErrorCurve, Family, Law, Regularity
+from ckcca.scenarios.fields import Number, Whole
+from ckcca.scenarios.fourier import FourierSums
+from ckcca.scenarios.population import Blocks, Population
+from ckcca.scenarios.streamed import StreamedLaw, chunks
+
+MAX_FREQUENCIES = 512
+
+Sampler = Callable[[int, Generator], Array]
+
+
+def series_rule() -> tuple[Array, Array]:
+    """Nodes i and weights for Σ_(i≥0) of a smooth term: 1,024 terms, then an integral."""
+    step = 1 / 32
+    far = 1023.5 * np.exp(step * (np.arange(2048) + 0.5))
+    return np.concatenate([np.arange(1024), far]), np.concatenate([np.ones(1024), step * far])
+
+
+class CircleFamily(Family):
+    alpha: Annotated[Number, Field(gt=1, le=20)] = 4.0
+    scale: Annotated[Number, Field(ge=1e-6, le=1e6)] = 3.0
+    points: Annotated[Whole, Field(ge=3, le=MAX_POINTS)] | None = None
+    tolerance: Annotated[Number, Field(gt=0, lt=1)] = 0.002
+
+    @abstractmethod
+    def regularity(self) -> Regularity: ...
+
+    @abstractmethod
+    def population(self, frequencies: int) -> Population: ...
+
+    @abstractmethod
+    def untruncated_bias(self, kept: Callable[[Array], Array]) -> float:
+        """‖V_ε − V‖_HS on the whole circle, given h as a function of the frequency."""
+
+    @abstractmethod
+    def lattice_probabilities(self, points: int) -> Array: ...
+
+    @abstractmethod
+    def sampler(self) -> Sampler:
+        """Draws of shape (3, size) on the continuous circle, to be read modulo 1."""
+
+    def largest_size(self) -> int:
+        return MAX_COUNTED_SIZE if self.points else super().largest_size()
+
+    def law(self, smallest_epsilon: float) -> Law:
+        if self.points:
+            return LatticeLaw(self, self.points)
+        return CircleLaw(self, self._frequencies_for(smallest_epsilon))
+
+    def eigenvalue(self, frequency: Array) -> Array:
+        return np.maximum(self.scale * frequency**-self.alpha, 1e-300)
+
+    def eigenvalues(self, frequencies: int) -> Blocks:
+        values = np.tile(self.eigenvalue(np.arange(1.0, frequencies + 1)), 2)
+        return values, values, values
+
+    def features(self, positions: Array, frequencies: int) -> Array:
+        angles = 2 * np.pi * np.outer(positions, np.arange(1, frequencies + 1))
+        waves = np.hstack([np.cos(angles), np.sin(angles)])
+        return waves * np.sqrt(2 * self.eigenvalues(frequencies)[0])
+
+    def _frequencies_for(self, epsilon: float) -> int:
+        """The fewest frequencies that leave out at most `tolerance` of N(ε)."""
+        nodes, weights = series_rule()
+        kept = weights / (1 + epsilon / self.eigenvalue(nodes + 1))
+        left_out = 1 - np.cumsum(kept[:MAX_FREQUENCIES]) / kept.sum()
+        if left_out[-1] > self.tolerance:
+            raise ValueError(
+                f"tolerance {self.tolerance:g} needs more than {MAX_FREQUENCIES} frequencies; "
+                f"raise it above {1.01 * left_out[-1]:.3g}, raise alpha, or lower m"
+            )
+        return int(np.argmax(left_out <= self.tolerance)) + 1
+
+
+class _OnCircle(Law):
+    def __init__(self, family: CircleFamily, frequencies: int) -> None:
+        self.family = family
+        self.frequencies = frequencies
+        self.dimension = 2 * frequencies
+        self.regularity = family.regularity()
+
+    @cached_property
+    def population(self) -> Population:
+        return self.family.population(self.frequencies)
+
+    @property
+    def kappas(self) -> Sequence[float]:
+        return [math.sqrt(values.sum()) for values in self.population.eigenvalues]
+
+    def untruncated(self, epsilon: float, spectral_filter: Filter) -> ErrorCurve:
+        def kept(frequency: Array) -> Array:
+            values = self.family.eigenvalue(frequency).ravel()
+            return (values * spectral_filter(values, epsilon)).reshape(frequency.shape)
+
+        nodes, weights = series_rule()
+        dimension = float(2 * weights @ kept(nodes + 1))
+        return ErrorCurve(self.family.untruncated_bias(kept), dimension, dimension**2)
+
+
+class LatticeLaw(_OnCircle, FiniteLaw):
+    def __init__(self, family: CircleFamily, points: int) -> None:
+        super().__init__(family, (points - 1) // 2)
+        self.points = points
+        self.cells = points**3
+
+    @cached_property
+    def probabilities(self) -> Array:
+        return self.family.lattice_probabilities(self.points)
+
+    @cached_property
+    def features(self) -> Blocks:
+        rows = self.family.features(np.arange(self.points) / self.points, self.frequencies)
+        return rows, rows, rows
+
+
+class CircleLaw(_OnCircle, StreamedLaw):
+    @cached_property
+    def draw(self) -> Sampler:
+        return self.family.sampler()
+
+    def extremes(self) -> Blocks:
+        # By symmetry, one point is as outlying as any other.
+        row = self.family.features(np.zeros(1), self.frequencies)
+        return row, row, row
+
+    def sample_features(self, size: int, rng: Generator) -> Array:
+        return np.hstack([self.family.features(x, self.frequencies) for x in self.draw(size, rng)])
+
+    def stream(self, sizes: Sequence[int], rng: Generator) -> Iterator[Covariances]:
+        # The transform's error stays at a thirtieth of the sampling error, or below it.
+        precision = min(self.family.tolerance * 1e-3, 0.03 / math.sqrt(sizes[-1]))
+        sums = FourierSums(self.frequencies, max(precision, 1e-13))
+        for length, completes in chunks(sizes, rows=2**18):
+            sums.add(self.draw(length, rng))
+            if completes:
+                yield sums.covariances(self.population.eigenvalues[0])
+
+    def cost(self, sizes: Sequence[int]) -> tuple[float, float]:
+        return sizes[-1] * (2e-7 + 2e-9 * self.frequencies), 100 + 2e-3 * self.frequencies**2

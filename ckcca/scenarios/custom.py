@@ -1,0 +1,164 @@
+"""`custom`: a scenario class in the user's own Python file."""
+
+import contextlib
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import ArrayLike
+from pydantic import BeforeValidator, Field, PlainValidator
+
+from ckcca.operators.filters import Filter
+from ckcca.operators.moments import Array, Covariances
+from ckcca.scenarios.family import Family, Law, Regularity
+from ckcca.scenarios.fields import UserCode, number, whole_number
+from ckcca.scenarios.population import Blocks, Population
+from ckcca.scenarios.streamed import PILOT_ROWS, StreamedLaw
+
+MAX_FEATURES = 512
+CHECK_ROWS = 2**16
+
+
+class Scenario(ABC):
+    """Subclass this for a law of your own. Keys under `parameters` go to the constructor.
+
+    Features are orthonormal coordinates of each RKHS: their inner product is the kernel.
+    """
+
+    regularity = Regularity()
+
+    @abstractmethod
+    def covariance(self) -> ArrayLike:
+        """The exact covariance matrix of the features of X, Y and Z, stacked in that order."""
+
+    @abstractmethod
+    def sample(self, size: int, rng: Generator) -> tuple[ArrayLike, ArrayLike, ArrayLike]:
+        """The features of `size` i.i.d. draws: for each block, an array with a row for each."""
+
+    def resolves(self, epsilon: float) -> bool:
+        """Whether the features, if they truncate a larger law, still stand for it at this ε."""
+        return True
+
+
+def _typed(value: Any) -> Any:
+    """The config's reader keeps scalars as text; a user's constructor expects their types."""
+    if isinstance(value, dict):
+        return {key: _typed(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_typed(item) for item in value]
+    if not isinstance(value, str):
+        return value
+    if value.lstrip("+-").replace("_", "").isdigit():
+        return whole_number(value)
+    with contextlib.suppress(ValueError):
+        return number(value)
+    return {"true": True, "false": False}.get(value.lower(), value)
+
+
+class Custom(Family):
+    source: Annotated[UserCode, PlainValidator(UserCode.parse)] = Field(alias="class")
+    parameters: Annotated[dict[str, Any], BeforeValidator(_typed)] = Field(default_factory=dict)
+
+    def law(self, smallest_epsilon: float) -> Law:
+        try:
+            scenario = self.source.load()(**self.parameters)
+            if not isinstance(scenario, Scenario):
+                raise ValueError("it must be a subclass of ckcca.Scenario")
+            return CustomLaw(scenario)
+        except Exception as error:
+            cause = error if type(error) is ValueError else repr(error)
+            raise ValueError(f"class {self.source.name}: {cause}") from None
+
+
+class CustomLaw(StreamedLaw):
+    def __init__(self, scenario: Scenario) -> None:
+        self._scenario = scenario
+        self.regularity = scenario.regularity
+        first, again = (self._sample(8, np.random.default_rng(0)) for _ in range(2))
+        if not all(map(np.array_equal, first, again)):
+            raise ValueError("sample() must take all its randomness from the rng that it is given")
+        self._widths = [rows.shape[1] for rows in first]
+        self.dimension = max(self._widths)
+        if self.dimension > MAX_FEATURES:
+            raise ValueError(f"a block has {self.dimension} features; the limit is {MAX_FEATURES}")
+        self._joint = joint = np.asarray(scenario.covariance(), dtype=float)
+        width = sum(self._widths)
+        if joint.shape != (width, width) or not np.isfinite(joint).all():
+            raise ValueError(
+                f"covariance() must be a finite {width}×{width} matrix, as sample() is"
+            )
+        slack = 1e-12 * np.abs(joint).max()
+        if np.abs(joint - joint.T).max() > slack or np.linalg.eigvalsh(joint)[0] < -slack:
+            raise ValueError("covariance() is not symmetric and positive semi-definite")
+        self._check_samples()
+
+    def _sample(self, size: int, rng: Generator) -> list[Array]:
+        blocks = [np.asarray(rows, dtype=float) for rows in self._scenario.sample(size, rng)]
+        if len(blocks) != 3 or any(b.ndim not in (1, 2) or len(b) != size for b in blocks):
+            raise ValueError("sample(size, rng) must return three arrays of `size` rows each")
+        if not all(np.isfinite(rows).all() for rows in blocks):
+            raise ValueError("sample() returned NaN or infinity")
+        return [rows.reshape(size, -1) for rows in blocks]
+
+    def _check_samples(self) -> None:
+        """Refuse a covariance that is more than seven standard errors from a sample's."""
+        count = min(CHECK_ROWS, 2**22 // len(self._joint))
+        rows = np.hstack(self._sample(count, np.random.default_rng(1)))
+        rows -= rows.mean(axis=0)
+        sampled = rows.T @ rows / count
+        variances = np.diag(self._joint)
+        # The second term stands in for rare events that this sample has missed.
+        spread = (rows**2).T @ rows**2 / count + np.outer(variances, variances)
+        allowed = 7 * np.sqrt(spread / count) + 30 * np.abs(rows).max() ** 2 / count
+        excess = np.abs(sampled - self._joint) - allowed
+        if excess.max() > 0:
+            i, j = np.unravel_index(excess.argmax(), excess.shape)
+            raise ValueError(
+                f"its samples disagree with covariance(): entry [{i}, {j}] is declared as "
+                f"{self._joint[i, j]:.4g}, but {count:,} draws give {sampled[i, j]:.4g}"
+            )
+
+    @cached_property
+    def _eigenbases(self) -> list[tuple[Array, Array]]:
+        bases = []
+        for covariance in Covariances.split(self._joint, *self._widths[:2])[:3]:
+            values, vectors = np.linalg.eigh(covariance)
+            on_range = values > 1e-14 * values.max(initial=0)
+            bases.append((values[on_range], vectors[:, on_range]))
+        return bases
+
+    @cached_property
+    def population(self) -> Population:
+        declared = Covariances.split(self._joint, *self._widths[:2])
+        x, y, z = (vectors / np.sqrt(values) for values, vectors in self._eigenbases)
+        for_x, for_y, for_z = (values for values, _ in self._eigenbases)
+        return Population.finite(
+            (for_x, for_y, for_z),
+            y.T @ declared.yx @ x,
+            y.T @ declared.yz @ z,
+            z.T @ declared.zx @ x,
+        )
+
+    def _rotated(self, blocks: Sequence[Array]) -> list[Array]:
+        return [rows @ vectors for rows, (_, vectors) in zip(blocks, self._eigenbases, strict=True)]
+
+    def sample_features(self, size: int, rng: Generator) -> Array:
+        return np.hstack(self._rotated(self._sample(size, rng)))
+
+    @cached_property
+    def _pilot(self) -> list[Array]:
+        return self._sample(min(PILOT_ROWS, 2**24 // len(self._joint)), np.random.default_rng(2))
+
+    def extremes(self) -> Blocks:
+        x, y, z = self._rotated([rows - rows.mean(axis=0) for rows in self._pilot])
+        return x, y, z
+
+    @property
+    def kappas(self) -> Sequence[float]:
+        return [float(np.linalg.norm(rows, axis=1).max()) for rows in self._pilot]
+
+    def resolves(self, epsilon: float, spectral_filter: Filter) -> bool:
+        return bool(self._scenario.resolves(epsilon))

@@ -1,0 +1,205 @@
+"""Values as people type them in a config: numbers, arrays and references to Python files."""
+
+import difflib
+import hashlib
+import math
+import numbers
+import re
+import sys
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+from decimal import Decimal
+from importlib.util import module_from_spec, spec_from_file_location
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationInfo, model_validator
+
+from ckcca.operators.moments import Array
+
+MAX_ARRAY_ENTRIES = 256**3
+
+
+def suggestion(word: object, choices: Iterable[str]) -> str:
+    choices = list(choices)
+    near = difflib.get_close_matches(str(word).lower(), choices, n=1)
+    return f"did you mean {near[0]!r}?" if near else f"choose from {', '.join(choices)}"
+
+
+def refuse_unknown_keys(keys: Iterable[Any], known: list[str]) -> None:
+    for key in keys:
+        if key not in known:
+            raise ValueError(f"unknown key {key!r}; {suggestion(key, known)}")
+
+
+def one_of(*choices: str) -> BeforeValidator:
+    def check(value: Any) -> str:
+        if value not in choices:
+            raise ValueError(f"{value!r} is unknown; {suggestion(value, choices)}")
+        return value
+
+    return BeforeValidator(check)
+
+
+def number(value: Any) -> float:
+    """A finite number from 0.2, 1e6, 1_000_000 or 1/3."""
+    if isinstance(value, bool) or not isinstance(value, str | numbers.Real):
+        raise ValueError(f"expected a number, not {_shown(value)}")
+    # YAML splits [1,000] into 1 and 000.
+    if isinstance(value, str) and re.fullmatch(r"0\d+(\.\d*)?|[\d.]+(,\d+)+", value):
+        raise ValueError(
+            f"{value!r} looks like a number written with commas; write 1000 or 1_000, "
+            "use a point for decimals, and put a list in [brackets]"
+        )
+    try:
+        top, slash, bottom = str(value).partition("/")
+        result = float(top) / float(bottom) if slash else float(top)
+    except (ValueError, ZeroDivisionError):
+        raise ValueError(f"expected a number such as 0.2, 1e6 or 1/3, not {value!r}") from None
+    if not math.isfinite(result):
+        raise ValueError(f"expected a finite number, not {value!r}")
+    return result
+
+
+def whole_number(value: Any) -> int:
+    result = number(value)
+    if not result.is_integer():
+        raise ValueError(f"expected a whole number, not {value!r}")
+    # A float would round a long seed.
+    return int(result if "/" in str(value) else Decimal(str(value)))
+
+
+def name(value: Any) -> str:
+    """A scenario's name. Composed and decomposed accents are the same name."""
+    if not isinstance(value, str) or not value.strip():
+        raise ValueError(f"a name must be text, not {_shown(value)}; put it in quotes")
+    text = unicodedata.normalize("NFC", value).strip()
+    if len(text) > 80 or any(unicodedata.category(letter) in ("Cc", "Cs") for letter in text):
+        raise ValueError("a name must be one line of at most 80 characters")
+    if text[0] in "=+-@":
+        raise ValueError(f"a spreadsheet would run a name that starts with {text[0]} as a formula")
+    return text
+
+
+def listed(value: Any) -> list[Any]:
+    """A single value stands for a list of one."""
+    return list(value) if isinstance(value, list | tuple | range | np.ndarray) else [value]
+
+
+def _shown(value: Any) -> str:
+    names = {dict: "a mapping", list: "a list", type(None): "an empty value"}
+    return names.get(type(value), repr(value))
+
+
+def _beside_config(name: str, info: ValidationInfo) -> Path:
+    path = (Path(info.context or ".") / Path(name).expanduser()).resolve()
+    if not path.is_file():
+        raise ValueError(f"there is no file {path}")
+    return path
+
+
+def _numbers(value: Any) -> Any:
+    return [_numbers(item) for item in value] if isinstance(value, list | tuple) else number(value)
+
+
+def array(value: Any, info: ValidationInfo) -> Array:
+    """Finite numbers, from nested lists or from the .npy file that a string names."""
+    if isinstance(value, str | Path):
+        path = _beside_config(str(value), info)
+        try:
+            # Mapped, so that the size is known before anything is allocated.
+            value = np.lib.format.open_memmap(path, mode="r")
+        except (ValueError, OSError) as error:
+            raise ValueError(f"{path} is not a .npy file of numbers: {error}") from None
+    if not isinstance(value, np.ndarray):
+        entries = _numbers(value)
+        try:
+            value = np.array(entries)
+        except ValueError:
+            raise ValueError("the lists are ragged: give every row the same length") from None
+    if not 0 < value.size <= MAX_ARRAY_ENTRIES:
+        raise ValueError(f"has {value.size:,} entries; give from 1 to {MAX_ARRAY_ENTRIES:,}")
+    if value.dtype.kind not in "biuf" or not np.isfinite(value).all():
+        raise ValueError("every entry must be a finite real number")
+    return np.array(value, dtype=float, order="C")
+
+
+@dataclass(frozen=True)
+class UserCode:
+    """A function or class in the user's own file, written `file.py:name`."""
+
+    path: Path
+    name: str
+    digest: str
+
+    @classmethod
+    def parse(cls, value: Any, info: ValidationInfo) -> "UserCode":
+        file, _, name = str(value).rpartition(":")
+        if not file.endswith(".py"):
+            raise ValueError(f"expected file.py:name, not {value!r}")
+        path = _beside_config(file, info)
+        code = cls(path, name, hashlib.sha256(path.read_bytes()).hexdigest())
+        code.load()
+        return code
+
+    def load(self) -> Any:
+        module_name = f"ckcca_user_{self.digest}"
+        if module_name not in sys.modules:
+            spec = spec_from_file_location(module_name, self.path)
+            assert spec is not None
+            sys.modules[module_name] = module = module_from_spec(spec)
+            try:
+                # Not the loader: its bytecode cache misses an edit made within the same second.
+                exec(compile(self.path.read_bytes(), self.path, "exec"), vars(module))
+            except Exception as error:
+                del sys.modules[module_name]
+                raise ValueError(f"{self.path} fails to load: {error!r}") from None
+        found = vars(sys.modules[module_name])
+        if self.name not in found:
+            public = [name for name in found if callable(found[name])]
+            raise ValueError(f"{self.path} has no {self.name!r}; {suggestion(self.name, public)}")
+        return found[self.name]
+
+
+class Settings(BaseModel):
+    """A mapping of the config. It refuses unknown keys."""
+
+    model_config = ConfigDict(frozen=True, arbitrary_types_allowed=True, defer_build=True)
+
+    @classmethod
+    def known_keys(cls) -> list[str]:
+        return [field.alias or key for key, field in cls.model_fields.items()]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_keys(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            raise ValueError(f"expected `key: value` pairs, not {_shown(data)}")
+        refuse_unknown_keys(data, cls.known_keys())
+        return data
+
+
+def fingerprint(value: Any, with_sources: bool = True) -> str:
+    """A hash of values alone: not of key order, file locations or the machine."""
+
+    def plain(item: Any) -> Any:
+        if isinstance(item, BaseModel):
+            return type(item).__name__, plain(dict(item))
+        if isinstance(item, dict):
+            return sorted((key, plain(entry)) for key, entry in item.items())
+        if isinstance(item, list | tuple):
+            return [plain(entry) for entry in item]
+        if isinstance(item, np.ndarray):
+            return item.shape, hashlib.sha256(item.tobytes()).hexdigest()
+        if isinstance(item, UserCode):
+            return item.name, item.digest if with_sources else ""
+        return item
+
+    return hashlib.sha256(ascii(plain(value)).encode()).hexdigest()[:20]
+
+
+Number = Annotated[float, BeforeValidator(number)]
+Whole = Annotated[int, BeforeValidator(whole_number)]
+Name = Annotated[str, BeforeValidator(name)]

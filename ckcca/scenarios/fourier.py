@@ -1,0 +1,59 @@
+"""Covariances of Fourier features from non-uniform FFTs, without forming the features."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ckcca.operators.moments import Array, Covariances
+
+
+class FourierSums:
+    """Σ exp 2πi(j·a + k·b) for the pairs (a, b) = (X, Y), (Y, Z) and (Z, X).
+
+    j runs to 2K, so the column k = 0 also gives a's own covariance and no 1-D transform is needed.
+    """
+
+    def __init__(self, frequencies: int, precision: float) -> None:
+        import finufft
+
+        modes = (4 * frequencies + 1, 2 * frequencies + 1)
+        # One thread keeps the order of summation, and so the result, fixed.
+        self._plan = finufft.Plan(1, modes, eps=precision, isign=1, nthreads=1, upsampfac=2.0)
+        self._frequencies = frequencies
+        self._sums = np.zeros((3, *modes), dtype=complex)
+        self._count = 0
+
+    def add(self, positions: Array) -> None:
+        """Take positions of shape (3, n), with period 1."""
+        angles = 2 * np.pi * positions
+        ones = np.ones(angles.shape[1], dtype=complex)
+        for block in range(3):
+            self._plan.setpts(angles[block], angles[(block + 1) % 3])
+            self._sums[block] += self._plan.execute(ones)
+        self._count += len(ones)
+
+    def covariances(self, eigenvalues: Array) -> Covariances:
+        top = self._frequencies
+        k = np.arange(1, top + 1)
+        j = 2 * top + k[:, None]
+        scales = np.sqrt(np.outer(eigenvalues, eigenvalues))
+        averages = self._sums / self._count
+        means = [average[2 * top + k, top] for average in averages]
+
+        def covariance(plus: NDArray, minus: NDArray, a: int, b: int) -> Array:
+            """From the averages of exp 2πi(j·a + k·b) and of exp 2πi(j·a − k·b)."""
+            plus = plus - np.outer(means[a], means[b])
+            minus = minus - np.outer(means[a], means[b].conj())
+            total, difference = plus + minus, plus - minus
+            return scales * np.block(
+                [[total.real, difference.imag], [total.imag, -difference.real]]
+            )
+
+        xx, yy, zz = (
+            covariance(average[j + k, top], average[j - k, top], a, a)
+            for a, average in enumerate(averages)
+        )
+        xy, yz, zx = (
+            covariance(average[j, top + k], average[j, top - k], a, (a + 1) % 3)
+            for a, average in enumerate(averages)
+        )
+        return Covariances(xx, yy, zz, xy.T, yz, zx)

@@ -1,0 +1,174 @@
+"""`gaussian`: jointly normal scalars with the kernel exp(−γ(x−x′)²), solved by Mehler's formula."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Annotated, NamedTuple, Self
+
+import numpy as np
+from numpy.random import Generator
+from pydantic import Field, model_validator
+
+from ckcca.operators.filters import Filter
+from ckcca.operators.moments import Array
+from ckcca.scenarios.family import ErrorCurve, Family, Law, Regularity
+from ckcca.scenarios.fields import Number
+from ckcca.scenarios.population import Blocks, Population, Truth
+from ckcca.scenarios.streamed import StreamedLaw
+
+Correlation = Annotated[Number, Field(ge=-0.98, le=0.98)]
+
+
+class Gaussian(Family):
+    rho_xy: Correlation = 0.7
+    rho_xz: Correlation = 0.5
+    rho_yz: Correlation = 0.5
+    gamma: Annotated[Number, Field(ge=1e-3, le=10)] = 0.5
+    tolerance: Annotated[Number, Field(gt=0, lt=1)] = 0.002
+
+    @model_validator(mode="after")
+    def _check_correlations(self) -> Self:
+        if np.linalg.eigvalsh(self.correlations())[0] < 1e-9:
+            raise ValueError("rho_xy, rho_xz and rho_yz do not form a positive definite matrix")
+        return self
+
+    def correlations(self) -> Array:
+        xy, xz, yz = self.rho_xy, self.rho_xz, self.rho_yz
+        return np.array([[1, xy, xz], [xy, 1, yz], [xz, yz, 1]])
+
+    def law(self, smallest_epsilon: float) -> Law:
+        return GaussianLaw(self, smallest_epsilon)
+
+
+class _Basis(NamedTuple):
+    """The eigenbasis of the covariance of the first few Mercer features."""
+
+    eigenvalues: Array
+    # Columns: the eigenfunctions in Hermite polynomials of degree 1 and up, and in Mercer features.
+    hermite: Array
+    rotation: Array
+    mean: Array
+
+
+class GaussianLaw(StreamedLaw):
+    def __init__(self, family: Gaussian, smallest_epsilon: float) -> None:
+        self.family = family
+        self._width = math.sqrt(1 + 8 * family.gamma)
+        # The kernel's eigenvalues are (1 − decay)·decay^k, so those from K on sum to decay^K.
+        self._decay = (self._width - 1) / (self._width + 1)
+        self._reference_rank = self._rank_for(1e-24)
+        target = family.tolerance * min(smallest_epsilon, 1)
+        self.dimension = min(self._rank_for(target), self._reference_rank)
+        self.regularity = self._regularity()
+
+    def _rank_for(self, left_out: float) -> int:
+        return math.ceil(math.log(left_out) / math.log(self._decay)) + 2
+
+    def _regularity(self) -> Regularity:
+        """Derived in docs/scenarios.md."""
+        family = self.family
+
+        def order(tilt: float) -> float:
+            return math.atanh(tilt / self._width) / -math.log(self._decay)
+
+        def smoothness(rho: float) -> float:
+            return order((1 - rho**2) / (1 + rho**2)) if rho else math.inf
+
+        r, q, t = map(smoothness, (family.rho_xy, family.rho_yz, family.rho_xz))
+        through_z = family.rho_xz * family.rho_yz
+        rho = max(abs(family.rho_xy), abs(through_z))
+        null = math.isclose(family.rho_xy, through_z, abs_tol=1e-12)
+        return Regularity(
+            r=r,
+            q=q,
+            t=t,
+            bias_order=q + t if null else smoothness(rho),
+            # A polynomial has smoothness ½, the limit of smoothness(ρ) as ρ → 0.
+            subspace_bias_order=0.5,
+            noise_growth=2 * order(abs(family.rho_xy) / (1 + abs(family.rho_xy))),
+        )
+
+    def _mercer_features(self, x: Array, count: int) -> Array:
+        """The first `count` features, with shape (count, *x.shape). All of them sum to k(x,x′)."""
+        rows = np.empty((count, *x.shape))
+        first = math.sqrt((1 - self._decay) * math.sqrt(self._width))
+        rows[0] = first * np.exp(-(self._width - 1) / 4 * x**2)
+        scaled = math.sqrt(self._width * self._decay) * x
+        rows[1] = scaled * rows[0]
+        for k in range(2, count):
+            np.multiply(scaled, rows[k - 1], out=rows[k])
+            rows[k] -= self._decay * math.sqrt(k - 1) * rows[k - 2]
+            rows[k] *= 1 / math.sqrt(k)
+        return rows
+
+    @cached_property
+    def _quadrature(self) -> tuple[Array, Array]:
+        """Gauss–Hermite nodes, and sqrt(weight)·He_j/sqrt(j!) at them, a row for each j."""
+        from scipy.linalg import eigh_tridiagonal
+
+        order = max(int(1.3 * self._width * self._reference_rank) + 100, 200)
+        return eigh_tridiagonal(np.zeros(order), np.sqrt(np.arange(1.0, order)))
+
+    def _basis_of(self, rank: int) -> _Basis:
+        nodes, polynomials = self._quadrature
+        coefficients = polynomials @ (polynomials[0] * self._mercer_features(nodes, rank)).T
+        hermite, roots, rotation = np.linalg.svd(coefficients[1:], full_matrices=False)
+        return _Basis(roots**2, hermite, rotation.T, coefficients[0])
+
+    def _population_in(self, basis: _Basis) -> Population:
+        family, hermite = self.family, basis.hermite
+        # Far enough for ρ^degree to vanish; the basis has nothing beyond its own rows.
+        degrees = np.arange(1, len(hermite) + 1001)
+        hermite = np.pad(hermite, ((0, 1000), (0, 0)))
+        yx, yz, zx = (
+            (hermite.T * rho**degrees) @ hermite
+            for rho in (family.rho_xy, family.rho_yz, family.rho_xz)
+        )
+        signed = family.rho_xy**degrees - (family.rho_xz * family.rho_yz) ** degrees
+        order = np.argsort(-np.abs(signed), kind="stable")
+        x = hermite[order].T
+        truth = Truth.projected(np.abs(signed[order]), x, x * np.copysign(1, signed[order]))
+        return Population((basis.eigenvalues,) * 3, yx, yz, zx, truth)
+
+    @cached_property
+    def _basis(self) -> _Basis:
+        return self._basis_of(self.dimension)
+
+    @cached_property
+    def population(self) -> Population:
+        return self._population_in(self._basis)
+
+    @cached_property
+    def _reference(self) -> tuple[Array, Population]:
+        """A far larger basis: its eigenfunctions at the nodes, and its operators."""
+        basis = self._basis_of(self._reference_rank)
+        return self._features_at(self._quadrature[0], basis), self._population_in(basis)
+
+    def _features_at(self, x: Array, basis: _Basis) -> Array:
+        return (self._mercer_features(x, len(basis.mean)).T - basis.mean) @ basis.rotation
+
+    def untruncated(self, epsilon: float, spectral_filter: Filter) -> ErrorCurve:
+        features, population = self._reference
+        polynomials = self._quadrature[1]
+        # Outlying X and Y come together, so E[leverage(X)·leverage(Y)] outgrows N_X·N_Y.
+        leverage = features**2 @ spectral_filter(population.eigenvalues[0], epsilon)
+        coefficients = polynomials @ (polynomials[0] * leverage)
+        variance = coefficients**2 @ self.family.rho_xy ** np.arange(len(coefficients))
+        return ErrorCurve.of(population, epsilon, spectral_filter)._replace(variance=variance)
+
+    @property
+    def kappas(self) -> Sequence[float]:
+        return 1.0, 1.0, 1.0
+
+    def extremes(self) -> Blocks:
+        # Beyond 8.5 standard deviations, no run of up to 1e12 rows is likely to see a point.
+        rows = self._features_at(np.linspace(0, 8.5, 256), self._basis)
+        return rows, rows, rows
+
+    def draw(self, size: int, rng: Generator) -> Array:
+        """X, Y and Z, of shape (3, size)."""
+        return np.linalg.cholesky(self.family.correlations()) @ rng.standard_normal((3, size))
+
+    def sample_features(self, size: int, rng: Generator) -> Array:
+        mercer = self._mercer_features(self.draw(size, rng), self.dimension)
+        return (self._basis.rotation.T @ mercer.swapaxes(0, 1)).reshape(-1, size).T

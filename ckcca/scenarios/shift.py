@@ -1,0 +1,110 @@
+"""`shift`: random shifts on the circle. V is diagonal, of infinite rank and of any smoothness."""
+
+import math
+from collections.abc import Callable
+from typing import Annotated
+
+import numpy as np
+from numpy.random import Generator
+from pydantic import Field
+
+from ckcca.operators.moments import Array
+from ckcca.scenarios.circle import CircleFamily, Sampler, series_rule
+from ckcca.scenarios.family import Regularity
+from ckcca.scenarios.fields import Number
+from ckcca.scenarios.population import Population, Truth
+
+NOISE_BINS = 2**16
+
+
+class Shift(CircleFamily):
+    """With probability `confounded`, X and Y are each Z plus noise; else Y is X plus noise.
+
+    The noise has density 1 + Σ k^-β cos 2πkt.
+    """
+
+    beta: Annotated[Number, Field(gt=1, le=30)]
+    confounded: Annotated[Number, Field(ge=0, le=1)] = 0.5
+
+    def regularity(self) -> Regularity:
+        single, double = ((power * self.beta - 0.5) / self.alpha for power in (1, 2))
+        r = double if self.confounded == 1 else single
+        through_z = single if self.confounded > 0 else math.inf
+        return Regularity(
+            r=r,
+            q=through_z,
+            t=through_z,
+            alpha=self.alpha,
+            bias_order=r,
+            # The singular functions are covariance eigenfunctions, so the ridge leaves them be.
+            subspace_bias_order=math.inf,
+            noise_growth=1 / self.alpha,
+            subspace_noise_growth=0.5 / self.alpha,
+        )
+
+    def _noise_coefficient(self, frequency: Array) -> Array:
+        return 0.5 * frequency**-self.beta
+
+    def _correlations(self, frequency: Array) -> tuple[Array, Array, Array]:
+        """The diagonals of V_YX, of V_YZ (which equals V_ZX), and of V."""
+        c, w = self._noise_coefficient(frequency), self.confounded
+        return (1 - w) * c + w * c**2, w * c, (1 - w) * (c + w * c**2)
+
+    def population(self, frequencies: int) -> Population:
+        direct, through_z, conditional = (
+            np.tile(values, 2) for values in self._correlations(np.arange(1.0, frequencies + 1))
+        )
+        order = np.argsort(-conditional, kind="stable")
+        vectors = np.eye(2 * frequencies)[:, order]
+        truth = Truth.projected(conditional[order], vectors, vectors)
+        if not self.points:
+            nodes, weights = series_rule()
+            beyond = self._correlations(nodes + frequencies + 1)[2]
+            truth = truth._replace(outside=math.sqrt(2 * weights @ beyond**2))
+        else:
+            truth = truth._replace(outside=0.0)
+        with_z = np.diag(through_z)
+        return Population(self.eigenvalues(frequencies), np.diag(direct), with_z, with_z, truth)
+
+    def untruncated_bias(self, kept: Callable[[Array], Array]) -> float:
+        nodes, weights = series_rule()
+        direct, through_z, conditional = self._correlations(nodes + 1)
+        h = kept(nodes + 1)
+        return math.sqrt(2 * weights @ (h * (direct - h * through_z**2) - conditional) ** 2)
+
+    def _noise_masses(self, bins: int, smoothing: Array | float = 1.0) -> Array:
+        coefficients = self._noise_coefficient(np.arange(1.0, (bins + 1) // 2)) / smoothing
+        masses = np.maximum(np.fft.irfft(np.concatenate([[1.0], coefficients]), bins), 0)
+        return masses / masses.sum()
+
+    def lattice_probabilities(self, points: int) -> Array:
+        index = np.arange(points)
+        step = self._noise_masses(points)[index[:, None] - index]
+        via_z = step[:, None, :] * step[None, :, :]
+        direct = step[:, :, None] / points
+        return (self.confounded * via_z + (1 - self.confounded) * direct) / points
+
+    def sampler(self) -> Sampler:
+        from scipy.stats.sampling import DiscreteAliasUrn
+
+        # Jitter within a bin damps each coefficient by a sinc; the masses make up for it.
+        damping = np.sinc(np.arange(1, NOISE_BINS // 2) / NOISE_BINS)
+        urn = DiscreteAliasUrn(self._noise_masses(NOISE_BINS, damping))
+
+        def draw(size: int, rng: Generator) -> Array:
+            urn.set_random_state(rng)
+
+            def noise(count: int) -> Array:
+                return (urn.rvs(count) + rng.random(count) - 0.5) / NOISE_BINS
+
+            # Moments ignore the order of rows, so the confounded ones may come first.
+            split = rng.binomial(size, self.confounded)
+            x, y, z = positions = np.empty((3, size))
+            rng.random(out=z)
+            rng.random(out=x[split:])
+            x[:split] = z[:split] + noise(split)
+            y[:split], y[split:] = z[:split], x[split:]
+            y += noise(size)
+            return positions
+
+        return draw

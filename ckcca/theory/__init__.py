@@ -1,0 +1,1 @@
+"""Exponents and explicit bounds, as plain functions of numbers."""
