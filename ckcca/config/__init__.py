@@ -1,0 +1,6 @@
+"""From a config file, as people type it, to a checked study."""
+
+from ckcca.config.reading import ConfigError
+from ckcca.config.study import Study, load_study
+
+__all__ = ["ConfigError", "Study", "load_study"]

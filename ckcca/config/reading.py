@@ -1,0 +1,73 @@
+"""YAML to plain data. Scalars stay text, so that each key's own type decides what they mean."""
+
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML, events
+from ruamel.yaml.constructor import SafeConstructor
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+
+MAX_BYTES = 2**18
+MAX_DEPTH = 16
+MAX_VALUES = 500_000
+
+
+class ConfigError(ValueError):
+    """A config that cannot be run. The message names the key and the cause."""
+
+
+class _ScalarsAsText(SafeConstructor):
+    pass
+
+
+for _kind in ("int", "float", "bool", "timestamp"):
+    _ScalarsAsText.add_constructor(f"tag:yaml.org,2002:{_kind}", SafeConstructor.construct_scalar)
+
+
+def _check_extent(content: bytes) -> None:
+    """Bound the nesting, and the size with every alias written out, before anything is built."""
+    count = 0
+    anchored: dict[str, tuple[int, int]] = {}
+    # For each collection that is still open: its anchor, its first value and its deepest level.
+    open_ones: list[list[Any]] = [[None, 0, 0]]
+    for event in YAML(typ="safe", pure=True).parse(content):
+        height = 0
+        if isinstance(event, events.CollectionStartEvent):
+            open_ones.append([event.anchor, count, 0])
+            anchored[event.anchor] = (MAX_VALUES + 1, 0)  # An alias inside would never end.
+            count += 1
+        elif isinstance(event, events.CollectionEndEvent):
+            anchor, first, inner = open_ones.pop()
+            height = inner + 1
+            anchored[anchor] = (count - first, height)
+        elif isinstance(event, events.AliasEvent):
+            size, height = anchored.get(event.anchor, (1, 0))
+            count += size
+        elif isinstance(event, events.ScalarEvent):
+            count += 1
+        open_ones[-1][2] = max(open_ones[-1][2], height)
+        line = event.start_mark.line + 1
+        if len(open_ones) - 1 + height > MAX_DEPTH:
+            raise ConfigError(f"line {line}: nested more than {MAX_DEPTH} levels deep")
+        if count > MAX_VALUES:
+            raise ConfigError(f"line {line}: more than {MAX_VALUES:,} values, counting aliases")
+
+
+def read_yaml(path: Path) -> Any:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise ConfigError(f"larger than {MAX_BYTES // 1024} KiB; put big tables in .npy files")
+        content = path.read_bytes()
+        _check_extent(content)
+        reader = YAML(typ="safe", pure=True)
+        reader.Constructor = _ScalarsAsText
+        return reader.load(content)
+    except FileNotFoundError:
+        raise ConfigError("no such file; `ckcca init` writes a config to start from") from None
+    except OSError as error:
+        raise ConfigError(error.strerror) from None
+    except MarkedYAMLError as error:
+        cause = str(error.problem).partition(" with value ")[0]
+        raise ConfigError(f"line {error.problem_mark.line + 1}: {cause}") from None
+    except (YAMLError, TypeError) as error:
+        raise ConfigError(f"not readable as YAML in UTF-8: {error}") from None

@@ -1,0 +1,58 @@
+"""Measured exponents: log-log slopes over a window, with bootstrap intervals."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import stdtrit
+
+from ckcca.operators.moments import Array
+
+WINDOW_DECADES = 4
+MIN_SIZES = 3
+CONFIDENCE = 0.95
+RESAMPLES = 400
+
+
+class Slope(NamedTuple):
+    measured: float = math.nan
+    ci_low: float = math.nan
+    ci_high: float = math.nan
+
+
+def fit_window(sizes: Array, resolved: Array) -> NDArray[np.intp]:
+    """The last four resolved decades, widened to three sizes; empty if fewer are resolved."""
+    candidates = np.flatnonzero(resolved)
+    if len(candidates) < MIN_SIZES:
+        return candidates[:0]
+    recent = sizes[candidates] >= 0.999 * sizes[candidates[-1]] / 10**WINDOW_DECADES
+    return candidates[-max(int(recent.sum()), MIN_SIZES) :]
+
+
+def exponent(sizes: Array, errors: Array) -> Array:
+    """Minus the least-squares slope of log error on log m, along the last axis."""
+    centred = np.log(sizes) - np.log(sizes).mean()
+    return -np.log(errors) @ centred / (centred @ centred)
+
+
+class Bootstrap:
+    """Resamples whole replicates, because one replicate's errors are correlated across m."""
+
+    def __init__(self, replicates: int, seed: int) -> None:
+        shares = np.full(replicates, 1 / replicates)
+        rng = np.random.default_rng(seed)
+        self._weights = rng.multinomial(replicates, shares, RESAMPLES) / replicates
+        # Percentile intervals are too short at 20 replicates; this is the t interval.
+        unbiased = math.sqrt(replicates / (replicates - 1))
+        self._factor = unbiased * stdtrit(replicates - 1, (1 + CONFIDENCE) / 2)
+
+    def slope(self, sizes: Array, errors: Array) -> Slope:
+        """The exponent of the root mean square of errors of shape (replicate, m)."""
+        squares = errors**2
+        resampled = self._weights @ squares
+        if not len(sizes) or not np.all(resampled > 0):
+            return Slope()
+        measured = float(exponent(sizes, squares.mean(axis=0))) / 2
+        margin = float(self._factor * np.std(exponent(sizes, resampled) / 2, ddof=1))
+        return Slope(measured, measured - margin, measured + margin)
