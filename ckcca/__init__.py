@@ -4,12 +4,22 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ckcca.config import ConfigError
     from ckcca.estimator import ConditionalKernelCCA
+    from ckcca.pipeline.in_process import run_study
+    from ckcca.scenarios.custom import Scenario
+    from ckcca.scenarios.family import Regularity
 
-__all__ = ["ConditionalKernelCCA"]
+__all__ = ["ConditionalKernelCCA", "ConfigError", "Regularity", "Scenario", "run_study"]
 
 # Loaded on first use, so that a simulation job does not pay for scikit-learn or pandas.
-_HOMES = {"ConditionalKernelCCA": "ckcca.estimator"}
+_HOMES = {
+    "ConditionalKernelCCA": "ckcca.estimator",
+    "ConfigError": "ckcca.config",
+    "Regularity": "ckcca.scenarios.family",
+    "Scenario": "ckcca.scenarios.custom",
+    "run_study": "ckcca.pipeline.in_process",
+}
 
 
 def __getattr__(name: str) -> Any:

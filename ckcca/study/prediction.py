@@ -11,7 +11,7 @@ from ckcca.study.experiment import Experiment
 from ckcca.study.linearisation import Linearisation, subspace_variances, variance_and_freedom
 from ckcca.study.simulation import measure
 
-# Past this, a subspace distance saturates and looks flat.
+# With more noise than this, a subspace distance saturates and looks flat.
 SATURATION = 0.3
 
 
@@ -65,6 +65,6 @@ def predict(experiment: Experiment) -> Prediction:
     ceiling = np.sqrt([quantity.components or np.inf for quantity in quantities])
     predicted = np.minimum(np.sqrt(bias**2 + variance), ceiling)
     resolved *= predicted > 10 * rounding[..., None]
-    resolved[..., 2:] *= predicted[..., 2:] <= SATURATION
+    resolved[..., 2:] *= variance[..., 2:] <= SATURATION**2
     orders = np.array([limits.orders(experiment, quantity) for quantity in quantities])
     return Prediction(bias, predicted, resolved, freedom, remainder, rounding, orders)

@@ -1,12 +1,14 @@
 """The study's tables, and their CSV files."""
 
 from collections.abc import Callable, Iterable, Mapping
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from ckcca.scenarios.circle import CircleFamily
+from ckcca.scenarios.fields import fingerprint
+from ckcca.study.csv_files import typed
 from ckcca.study.outcome import Outcome, Row
 from ckcca.study.probability import bound_rows
 from ckcca.study.schedules import schedule_row
@@ -16,7 +18,6 @@ _COLUMNS = {
     "schedules": "r q t alpha s bias_order noise_growth paper_theta paper_exponent best_theta "
     "best_exponent error m_paper m_best saving",
 }
-_WHOLE = ("components", "m", "m_min", "m_max", "m_paper")
 
 
 class Tables(NamedTuple):
@@ -27,10 +28,6 @@ class Tables(NamedTuple):
     bounds: pd.DataFrame
     schedules: pd.DataFrame
     replicates: pd.DataFrame
-
-
-def _typed(frame: pd.DataFrame) -> pd.DataFrame:
-    return frame.astype({column: "Int64" for column in _WHOLE if column in frame})
 
 
 def _replicates(name: str, outcome: Outcome) -> pd.DataFrame:
@@ -51,26 +48,34 @@ def _replicates(name: str, outcome: Outcome) -> pd.DataFrame:
     )
 
 
+def _lattice_twins(outcomes: Mapping[str, Outcome]) -> list[str | None]:
+    """For each continuous scenario on the circle, a lattice scenario that is otherwise the same."""
+    keys: dict[str, tuple[str, bool]] = {}
+    for name, outcome in outcomes.items():
+        experiment = outcome.experiment
+        if isinstance(family := experiment.family, CircleFamily):
+            law = family.model_copy(update={"points": None, "tolerance": None})
+            shared = fingerprint((law, experiment.filter, experiment.epsilon_scale))
+            keys[name] = shared, family.points is None
+    lattices = {shared: name for name, (shared, continuous) in keys.items() if not continuous}
+    twins = {
+        name: lattices.get(shared) for name, (shared, continuous) in keys.items() if continuous
+    }
+    return [twins.get(name) for name in outcomes]
+
+
 def tabulate(outcomes: Mapping[str, Outcome], delta: float) -> Tables:
     def collect(rows_of: Callable[[Outcome], Iterable[Row]], table: str = "") -> pd.DataFrame:
         rows = [{"scenario": name} | row for name, one in outcomes.items() for row in rows_of(one)]
         columns = ["scenario", *_COLUMNS[table].split()] if table else None
-        return _typed(pd.DataFrame(rows, columns=columns))
+        return typed(pd.DataFrame(rows, columns=columns))
 
     return Tables(
         errors=collect(Outcome.error_rows).astype({"band_low": float, "band_high": float}),
         rates=collect(Outcome.rate_rows),
         bounds=collect(lambda outcome: bound_rows(outcome, delta), "bounds"),
-        schedules=collect(lambda outcome: [schedule_row(outcome)], "schedules"),
+        schedules=collect(lambda outcome: [schedule_row(outcome)], "schedules").assign(
+            lattice_twin=_lattice_twins(outcomes)
+        ),
         replicates=pd.concat([_replicates(*item) for item in outcomes.items()], ignore_index=True),
     )
-
-
-def to_csv(frame: pd.DataFrame) -> bytes:
-    return frame.to_csv(index=False, float_format="%.12g", lineterminator="\n").encode()
-
-
-def read_csv(path: Path) -> pd.DataFrame:
-    # Names such as "NA" or "007" are text.
-    frame = pd.read_csv(path, dtype={"scenario": str}, keep_default_na=False, na_values=[""])
-    return _typed(frame)

@@ -1,0 +1,74 @@
+"""Remark 4: the error of the canonical function itself, and its three terms."""
+
+import math
+
+import numpy as np
+from numpy.random import Generator
+
+from ckcca.audit.cases import SIGNS, table_law
+from ckcca.audit.finding import AGREEMENT, Finding, at_most
+from ckcca.operators.distances import hs_distance
+from ckcca.operators.moments import Covariances
+from ckcca.operators.nccco import Nccco, leading_pairs
+from ckcca.scenarios import Gaussian
+from ckcca.scenarios.family import Law
+from ckcca.study.outcome import Row
+
+THETA = 0.2
+REPLICATES = 10
+TERMS = ("error", "I", "II", "III")
+THREE_SYMBOLS = [[[6, 1], [2, 1], [1, 2]], [[1, 2], [5, 1], [1, 3]], [[2, 1], [1, 4], [2, 5]]]
+
+
+def terms(law: Law, sample: Covariances, epsilon: float) -> list[float]:
+    """‖Σ_XX^½(f̂ − f)‖, then I, II and III, for a law with a simple top singular value."""
+    vectors, outside = law.population.truth.subspace("x", 1)
+    exact, eigenvalues = vectors[:, 0], law.population.eigenvalues[0]
+    fitted = Nccco(sample)
+    found = leading_pairs(fitted.operator(epsilon), 1).x[:, 0]
+    found = found * math.copysign(1, found @ exact)
+    function = np.sqrt(eigenvalues) * (fitted.x.inverse_root(epsilon) @ found)
+    shrinkage = np.sqrt(eigenvalues / (eigenvalues + epsilon))
+    return [
+        hs_distance(function, exact, outside),
+        hs_distance(function, shrinkage * found),
+        hs_distance(found, exact, outside),
+        hs_distance(shrinkage * exact, exact, outside),
+    ]
+
+
+def remark_4(rng: Generator) -> tuple[Finding, list[Row]]:
+    sign = table_law(np.eye(2)[:, :, None], kernel="linear", points={"x": SIGNS, "y": SIGNS})
+    laws = {
+        "one sign": (sign, 15),
+        "three symbols": (table_law(THREE_SYMBOLS), 15),
+        "gaussian": (Gaussian().law(smallest_epsilon=1e-3), 5),
+    }
+    rows, shares, last = [], [], {}
+    for name, (law, decades) in laws.items():
+        sizes = [10**power for power in range(2, decades + 1)]
+        values = np.zeros((REPLICATES, len(sizes), len(TERMS)))
+        for replicate in values:
+            samples = zip(law.stream(sizes, rng), sizes, strict=True)
+            replicate[:] = [terms(law, sample, size**-THETA) for sample, size in samples]
+        shares += list((values[..., 0] / values[..., 1:].sum(axis=-1)).ravel())
+        rms = np.sqrt(np.mean(values**2, axis=0))
+        last[name] = rms[-1]
+        for size, found in zip(sizes, rms, strict=True):
+            rows.append(
+                {"law": name, "theta": THETA, "m": size, **dict(zip(TERMS, found, strict=True))}
+            )
+    bounded = at_most(shares, 1 + AGREEMENT)
+    error, _, second, third = last["one sign"]
+    finding = Finding(
+        "remark-4",
+        "The canonical function's error is at most I + II + III, and is mainly determined by "
+        "II, the singular function's error.",
+        f"For X = Y, a fair sign, with θ = {THETA} and m = 1e15, the error is {error:.2e}, with "
+        f"II = {second:.2g} and III = {third:.2e}. In {len(shares)} fits of three laws the error "
+        f"is at most {max(shares):.6f} of the sum.",
+        bounded + [bool(found[2] >= found[1:].max()) for found in last.values()],
+        "The sum is a bound, but III, the ridge's own bias, can be all of the error.",
+        bounded,
+    )
+    return finding, rows

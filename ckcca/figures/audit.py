@@ -1,0 +1,46 @@
+"""The curves behind two of the audit's findings."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ckcca.figures.convergence import FLOOR, SAMPLE_SIZE, Read
+from ckcca.figures.style import BLUE, GREY, ORANGE, key, log_axes, pages
+
+LINES: list[dict[str, Any]] = [
+    {"color": BLUE, "marker": "s", "ls": "--"},
+    {"color": GREY, "marker": "^", "ls": "-."},
+    {"color": "black", "marker": "o", "mfc": "none", "ms": 6},
+    {"color": ORANGE, "marker": "D", "ls": ":"},
+]
+
+
+def blocks(read: Read) -> Iterator[Figure]:
+    frame = read("blocks")
+    styles = dict(zip(frame.span.unique(), LINES, strict=False))
+
+    def draw(axes: Axes, panel: pd.DataFrame) -> None:
+        for span, rows in panel.groupby("span"):
+            axes.plot(rows.m.astype(float), rows.rms, **styles[span])
+        log_axes(axes)
+
+    panels = [] if frame.empty else [(f"cells on 48 points, θ = {frame.theta[0]:g}", frame)]
+    keys = [key(span, **style) for span, style in styles.items()]
+    return pages(panels, draw, (SAMPLE_SIZE, "distance d for X"), keys)
+
+
+def canonical(read: Read) -> Iterator[Figure]:
+    styles = dict(zip(("I", "II", "error", "III"), LINES, strict=True))
+
+    def draw(axes: Axes, rows: pd.DataFrame) -> None:
+        for term, style in styles.items():
+            axes.plot(rows.m.astype(float), rows[term].where(rows[term] > FLOOR), **style)
+        log_axes(axes)
+
+    groups = read("canonical").groupby("law", sort=False)
+    panels = [(f"{law}, θ = {rows.theta.iloc[0]:g}", rows) for law, rows in groups]
+    keys = [key(term, **styles[term]) for term in ("error", "I", "II", "III")]
+    return pages(panels, draw, (SAMPLE_SIZE, "root mean square"), keys)

@@ -1,0 +1,175 @@
+"""Errors against m, on log-log axes."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ckcca.figures.style import (
+    GREY,
+    Panel,
+    ThetaStyles,
+    by_scenario,
+    few_thetas,
+    key,
+    log_axes,
+    pages,
+)
+
+Read = Callable[[str], pd.DataFrame]
+
+SAMPLE_SIZE = "sample size m"
+# Below this, an error is rounding.
+FLOOR = 1e-13
+CORRECTED = {"ls": (0, (4, 2)), "color": "black", "lw": 0.8}
+PRINTED = {"ls": (0, (1, 1.2)), "color": "black", "lw": 1.2}
+UNRESOLVED = key("unresolved size", ls="", marker="o", mfc="white")
+
+
+def _visible(values: pd.Series) -> pd.Series:
+    return values.where(values > FLOOR)
+
+
+def _measured(axes: Axes, rows: pd.DataFrame, style: dict[str, Any]) -> None:
+    m, rms = rows.m.astype(float), _visible(rows.rms)
+    axes.plot(m, _visible(rows.predicted), color=style["color"])
+    axes.vlines(
+        m, np.maximum(rms - 2 * rows.se, rms / 10), rms + 2 * rows.se, style["color"], lw=0.8
+    )
+    axes.plot(m, rms.where(rows.resolved), ls="", **style)
+    axes.plot(m, rms.where(~rows.resolved), ls="", mfc="white", **style)
+
+
+def _claimed_slopes(axes: Axes, rows: pd.DataFrame, height: float) -> None:
+    first = rows.iloc[0]
+    if pd.isna(first.m_min) or pd.isna(first.corrected):
+        return
+    ends = np.array([first.m_min, first.m_max], dtype=float)
+    start = height * rows.rms[rows.m == first.m_min].item()
+    axes.plot(ends, start * (ends / ends[0]) ** -first.corrected, **CORRECTED)
+    if not np.isclose(first.printed, first.corrected):
+        axes.plot(ends, start * (ends / ends[0]) ** -first.printed, **PRINTED)
+
+
+def _with_claims(read: Read, quantity: str) -> pd.DataFrame:
+    errors = read("errors")
+    chosen = few_thetas(errors[errors.quantity == quantity])
+    return chosen.merge(read("rates"), on=["scenario", "quantity", "components", "theta"])
+
+
+def _against_m(
+    frame: pd.DataFrame, panels: list[Panel], label: str, slope: str
+) -> Iterator[Figure]:
+    styles = ThetaStyles(frame.theta)
+
+    def draw(axes: Axes, panel: pd.DataFrame) -> None:
+        visible = _visible(panel.rms)
+        # The reference lines stand a little above the data, whatever the panel's range.
+        height = (visible.max() / visible.min()) ** 0.05
+        for theta, rows in panel.groupby("theta"):
+            _measured(axes, rows, styles[theta])
+            _claimed_slopes(axes, rows, height)
+        log_axes(axes)
+
+    keys = [
+        *styles.keys(),
+        UNRESOLVED,
+        key("predicted"),
+        key(f"slope {slope}, corrected", **CORRECTED),
+        key(f"slope {slope}, as printed", **PRINTED),
+    ]
+    return pages(_not_blank(panels), draw, (SAMPLE_SIZE, label), keys)
+
+
+def _not_blank(panels: list[Panel]) -> list[Panel]:
+    return [(title, rows) for title, rows in panels if (rows.rms > FLOOR).any()]
+
+
+def errors(read: Read) -> Iterator[Figure]:
+    frame = _with_claims(read, "hs")
+    return _against_m(frame, by_scenario(frame), "HS error ‖V̂ − V‖", "ϑ")
+
+
+def subspaces(side: str, read: Read) -> Iterator[Figure]:
+    frame = _with_claims(read, f"subspace_{side}")
+    groups = frame.groupby(["scenario", "components"], sort=False)
+    panels = [(f"{name}, l = {count}", rows) for (name, count), rows in groups]
+    return _against_m(frame, panels, f"distance d for {side.upper()}", "ϑ/2")
+
+
+def bias_and_noise(read: Read) -> Iterator[Figure]:
+    table = read("errors")
+    bias = table.loc[table.quantity == "hs", ["scenario", "theta", "m", "bias"]]
+    frame = few_thetas(table[table.quantity == "noise"].drop(columns="bias")).merge(bias)
+    styles = ThetaStyles(frame.theta)
+
+    def draw(axes: Axes, panel: pd.DataFrame) -> None:
+        for theta, rows in panel.groupby("theta"):
+            _measured(axes, rows, styles[theta])
+            axes.plot(rows.m.astype(float), _visible(rows.bias), "--", color=styles[theta]["color"])
+        log_axes(axes)
+
+    keys = [
+        *styles.keys(),
+        UNRESOLVED,
+        key("noise ‖V̂ − Vε‖", marker="o"),
+        key("bias ‖Vε − V‖", ls="--"),
+    ]
+    return pages(_not_blank(by_scenario(frame)), draw, (SAMPLE_SIZE, "HS norm"), keys)
+
+
+def twins(read: Read) -> Iterator[Figure]:
+    """Each lattice scenario beside a continuous one with the same law otherwise."""
+    table, panels = read("errors"), []
+    for circle in read("schedules").dropna(subset="lattice_twin").itertuples():
+        own, other = (
+            table[table.scenario == name] for name in (circle.scenario, circle.lattice_twin)
+        )
+        both = few_thetas(own).merge(
+            other[["quantity", "components", "theta", "m", "rms"]].rename(columns={"rms": "twin"}),
+            how="left",
+        )
+        for quantity, label in (("hs", "HS error"), ("noise", "noise")):
+            if (rows := both[both.quantity == quantity]).twin.notna().any():
+                panels.append((f"{label}: {circle.scenario} and {circle.lattice_twin}", rows))
+    styles = ThetaStyles(theta for _, rows in panels for theta in rows.theta)
+
+    def draw(axes: Axes, panel: pd.DataFrame) -> None:
+        for theta, rows in panel.groupby("theta"):
+            axes.plot(rows.m.astype(float), rows.rms, **styles[theta])
+            axes.plot(rows.m.astype(float), rows.twin, ls="", ms=7, mfc="none", **styles[theta])
+        log_axes(axes)
+
+    keys = [
+        *styles.keys(),
+        key("continuous", marker="o"),
+        key("lattice", ls="", marker="o", ms=7, mfc="none"),
+    ]
+    return pages(panels, draw, (SAMPLE_SIZE, "root mean square"), keys)
+
+
+def bounds(read: Read) -> Iterator[Figure]:
+    table = read("bounds").query("theorem == 'theorem-1'")
+    earliest = table.groupby("scenario").log10_m_informative.min()
+    frame = few_thetas(table)
+    styles = ThetaStyles(frame.theta)
+
+    def draw(axes: Axes, panel: pd.DataFrame) -> None:
+        axes.axhline(1, color=GREY, lw=0.6)
+        for theta, rows in panel.groupby("theta"):
+            axes.plot(rows.m.astype(float), rows.bound, "--", color=styles[theta]["color"])
+            axes.plot(rows.m.astype(float), _visible(rows["quantile"]), ls="", **styles[theta])
+        log_axes(axes)
+
+    panels = [
+        (f"{name} (bound < 1 at 1e{earliest[name]:.0f})", rows) for name, rows in by_scenario(frame)
+    ]
+    keys = [
+        *styles.keys(),
+        key("(1 − δ) quantile", ls="", marker="o"),
+        key("Theorem 1's bound", ls="--"),
+    ]
+    return pages(panels, draw, (SAMPLE_SIZE, "HS error"), keys)

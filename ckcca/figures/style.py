@@ -1,0 +1,129 @@
+"""A journal's full width, in shades and shapes that survive grey print and colour blindness."""
+
+import math
+import textwrap
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
+
+WIDTH = 7.2
+PANELS_PER_PAGE = 12
+THETAS_PER_PANEL = 4
+MARKERS = "osD^v<>PXh"
+BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#777777"
+
+SETTINGS: Any = {
+    "font.size": 8,
+    "axes.titlesize": 8.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "lines.linewidth": 1,
+    "lines.markersize": 3.5,
+    "lines.markeredgewidth": 0.7,
+    "legend.frameon": False,
+    "legend.handlelength": 2.6,
+    "pdf.fonttype": 42,
+    "savefig.dpi": 200,
+    # A scenario's name may hold dollar signs.
+    "text.parse_math": False,
+}
+
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+Panel = tuple[str, pd.DataFrame]
+
+
+def power_label(value: float, _position: int | None = None) -> str:
+    if 0.01 <= value < 100:
+        return f"{value:g}"
+    mantissa, power = f"{value:.0e}".split("e")
+    return (
+        ("" if mantissa == "1" else f"{mantissa}×")
+        + "10"
+        + str(int(power)).translate(_SUPERSCRIPTS)
+    )
+
+
+def log_axes(axes: Axes, which: str = "xy") -> None:
+    """Call after plotting. A narrow range gets ticks between the decades."""
+    for name in which:
+        axes.set(**{f"{name}scale": "log"})
+        axis = getattr(axes, f"{name}axis")
+        low, high = axis.get_view_interval()
+        steps = (1,) if high > 150 * low else (1, 2, 5) if high > 4 * low else range(1, 10)
+        axis.set_major_locator(LogLocator(subs=list(steps), numticks=6))
+        axis.set_major_formatter(FuncFormatter(power_label))
+        axis.set_minor_locator(NullLocator())
+
+
+def key(label: str, **style: Any) -> Line2D:
+    """A legend entry."""
+    return Line2D([], [], label=label, **{"color": "black", **style})
+
+
+def few_thetas(frame: pd.DataFrame) -> pd.DataFrame:
+    """Evenly spaced θ of each scenario, few enough to tell apart. The tables hold them all."""
+    ranks = frame.groupby("scenario").theta.rank(method="dense", ascending=False) - 1
+    counts = frame.groupby("scenario").theta.transform("nunique")
+    return frame[ranks % np.ceil(counts / THETAS_PER_PANEL) == 0]
+
+
+class ThetaStyles:
+    """Darker for smaller θ, and a marker for each."""
+
+    def __init__(self, thetas: Iterable[float]) -> None:
+        ordered = sorted(set(thetas))
+        shades = colormaps["plasma"](np.linspace(0, 0.8, len(ordered)))
+        self._styles = {
+            theta: {"color": shades[rank], "marker": MARKERS[rank % len(MARKERS)]}
+            for rank, theta in enumerate(ordered)
+        }
+
+    def __getitem__(self, theta: float) -> dict[str, Any]:
+        return self._styles[theta]
+
+    def keys(self) -> list[Line2D]:
+        return [key(f"θ = {theta:.3g}", ls="", **style) for theta, style in self._styles.items()]
+
+
+def by_scenario(frame: pd.DataFrame) -> list[Panel]:
+    return list(frame.groupby("scenario", sort=False))
+
+
+def pages(
+    panels: Sequence[Panel],
+    draw: Callable[[Axes, pd.DataFrame], None],
+    labels: tuple[str, str],
+    keys: Sequence[Line2D],
+) -> Iterator[Figure]:
+    """Panels three abreast with one legend, on as many pages as they need."""
+    for start in range(0, len(panels), PANELS_PER_PAGE):
+        shown = panels[start : start + PANELS_PER_PAGE]
+        columns = 2 if len(shown) == 4 else min(len(shown), 3)
+        rows = math.ceil(len(shown) / columns)
+        height = (2.0 if columns == 3 else 2.6) * rows
+        # The legend takes a spare cell if there is one.
+        spare = len(shown) < rows * columns and len(keys) <= 12
+        figure = Figure(figsize=(WIDTH, height + (0 if spare else 0.5)), layout="constrained")
+        for index, (title, frame) in enumerate(shown):
+            axes = figure.add_subplot(rows, columns, index + 1)
+            draw(axes, frame)
+            axes.set_title(textwrap.fill(title, 100 // columns))
+            if index + columns >= len(shown):
+                axes.set_xlabel(labels[0])
+            if index % columns == 0:
+                axes.set_ylabel(labels[1])
+        if spare:
+            cell = figure.add_subplot(rows, columns, len(shown) + 1)
+            cell.set_axis_off()
+            cell.legend(handles=keys, loc="center").set_in_layout(False)
+        else:
+            figure.legend(handles=keys, loc="outside lower center", ncols=min(len(keys), 4))
+        yield figure

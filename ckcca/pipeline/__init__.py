@@ -1,0 +1,1 @@
+"""Running a study: as Snakemake jobs over stored files, or in one process."""
