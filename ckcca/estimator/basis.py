@@ -1,11 +1,14 @@
 """Low-rank features of one block, by randomly pivoted Cholesky factorisation."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy.linalg import lapack
 
 from ckcca.estimator.kernels import squared_norms
 from ckcca.estimator.problem import Block, Expansion, Rows, sample_rows
 from ckcca.operators.moments import Array
+from ckcca.operators.nccco import Eigensystem
 
 CHUNK_ROWS = 2048
 
@@ -13,12 +16,13 @@ CHUNK_ROWS = 2048
 ROUNDING_SHARE = 1e-13
 _INDEFINITE_SHARE = 1e-3
 _POOL_ROWS = 4096
+_TRIM_ROWS = 32768
 # Within a batch, a pivot far below the batch's first would amplify rounding.
 _PIVOT_RANGE = 1e-2
 
 
 class Basis:
-    """An orthonormal basis of the span of k(·, x) over some landmark rows.
+    """An orthonormal basis within the span of k(·, x) over some landmark rows.
 
     The features of a row are its coordinates in that basis, and its residual is the part of
     k(x, x) that they miss. Growing the basis only appends features.
@@ -33,16 +37,12 @@ class Basis:
 
     @property
     def rank(self) -> int:
-        return len(self.support)
+        return len(self._whitening)
 
     def write_features(self, points: Array, out: Array) -> Array:
         """Fill `out`, of shape (rank, len(points)), and return the residuals."""
         if self.rank:
-            values = self.block.kernel(self.landmarks, points)
-            # The whitening is triangular: skip its zero quarter.
-            half = self.rank // 2
-            np.matmul(self._whitening[:half, :half], values[:half], out=out[:half])
-            np.matmul(self._whitening[half:], values, out=out[half:])
+            np.matmul(self._whitening, self.block.kernel(self.landmarks, points), out=out)
         return self.block.kernel.diagonal(points) - squared_norms(out.T)
 
     def expansion(self, weights: Array, mean: Array) -> Expansion:
@@ -60,13 +60,28 @@ class Basis:
         size = max(_POOL_ROWS, 4 * max_rank)
         pool = sample_rows(rows, size, self._rng)
         self.grow(pool, target if size >= rows else target / 2, max_rank)
-        while size < rows and self.rank < max_rank:
-            size *= 8
+        largest = min(rows, max(8 * size, rows // 8))
+        while size < largest and self.rank < max_rank:
+            size = min(8 * size, largest)
             sample = sample_rows(rows, size, self._rng)
-            self.repair(sample, self._residuals(sample), target, max_rank)
-            if 64 * size > rows:
-                break
-        return self.rank < max_rank
+            residuals = np.concatenate([missed for _, missed in self._chunks(sample)])
+            self.repair(sample, residuals, target, max_rank)
+        covered = self.rank < max_rank
+        if covered and rows >= 2 * _TRIM_ROWS:
+            self._trim(target / 2)
+        return covered
+
+    def _trim(self, allowance: float) -> None:
+        """Turn to principal axes, and drop the last ones up to a mean residual of `allowance`.
+
+        The tails need many landmarks but little rank, and a pass costs the square of the rank.
+        """
+        rows = len(self.block.points)
+        sample = sample_rows(rows, _TRIM_ROWS, self._rng)
+        # The landmarks stand for the rare rows that the sample lacks.
+        moment = sum(f @ f.T for f, _ in self._chunks(np.append(sample, self.support)))
+        energies, axes = Eigensystem.of(moment / len(sample))
+        self._whitening = axes[:, np.cumsum(energies) > allowance].T[::-1] @ self._whitening
 
     def repair(self, rows: Rows, residuals: Array, target: float, max_rank: int) -> None:
         """Grow, given the residuals of many rows, on a weighted pool of the worst of them."""
@@ -124,17 +139,17 @@ class Basis:
         return order[:rank] - 1, np.tril(lapack.dtrtri(factor[:rank, :rank], lower=True)[0])
 
     def _append(self, rows: Rows, inverse: Array, known: Array) -> None:
-        old = self.rank
         self.support = np.append(self.support, rows)
         self.landmarks = self.block.points[self.support]
-        whitening = np.zeros((self.rank, self.rank))
-        whitening[:old, :old] = self._whitening
-        whitening[old:, :old] = -inverse @ (known.T @ self._whitening)
-        whitening[old:, old:] = inverse
-        self._whitening = whitening
-
-    def _residuals(self, rows: Rows) -> Array:
-        chunks = np.split(self.block.points[rows], range(CHUNK_ROWS, len(rows), CHUNK_ROWS))
-        return np.concatenate(
-            [self.write_features(chunk, np.empty((self.rank, len(chunk)))) for chunk in chunks]
+        self._whitening = np.block(
+            [
+                [self._whitening, np.zeros((self.rank, len(rows)))],
+                [-inverse @ (known.T @ self._whitening), inverse],
+            ]
         )
+
+    def _chunks(self, rows: Rows) -> Iterator[tuple[Array, Array]]:
+        """The features and residuals of these rows, a chunk at a time."""
+        for chunk in np.split(rows, range(CHUNK_ROWS, len(rows), CHUNK_ROWS)):
+            features = np.empty((self.rank, len(chunk)))
+            yield features, self.write_features(self.block.points[chunk], features)

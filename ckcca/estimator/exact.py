@@ -24,10 +24,6 @@ _KRYLOV_TOL = 1e-8
 _PROBE_TOL = 1e-3
 
 
-def bytes_needed(rows: int, blocks: int) -> int:
-    return 8 * blocks * rows**2
-
-
 class Smoother:
     """One block's kernel ridge regression, as an operator on values at the training rows."""
 

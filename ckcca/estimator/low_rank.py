@@ -16,7 +16,7 @@ from ckcca.operators.nccco import Nccco, leading_pairs
 
 # The error is extrapolated from a basis whose residual is this many times larger.
 _COARSER = 4
-_SAFETY = 3
+_SAFETY = 4
 
 
 class Pass(NamedTuple):

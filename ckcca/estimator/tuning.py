@@ -52,7 +52,10 @@ def tune(
         targets = _whitened(x, y, candidates[0])
         fit = regress(blocks[2].take(sample), targets, given, free_z_gamma, rng)
         left_x, left_y = fit.residuals(x.scores), fit.residuals(y.scores)
-    choice = _cross_validate(x, y, left_x, left_y, candidates) if any(free_epsilon[:2]) else 0
+    choice = 0
+    if any(free_epsilon[:2]):
+        scores, errors = _held_out_scores(x, y, left_x, left_y, candidates)
+        choice = _choose(scores, errors, explained=max(1 - fit.error, 0) if fit else 0)
     tuned = [b._replace(epsilon=float(e)) for b, e in zip(blocks, candidates[choice], strict=False)]
     if fit is None:
         return Tuned(tuned, None)
@@ -80,17 +83,30 @@ def _for_all_rows(fit: Regression, sampled: int, rows: int) -> float:
     return float(max(penalty / rows, _LEAST_RIDGE_SHARE * variance))
 
 
-def _cross_validate(
-    x: Components, y: Components, left_x: Array, left_y: Array, candidates: Array
-) -> int:
+def _choose(scores: Array, errors: Array, explained: float) -> int:
     """The first candidate whose held-out score is within a standard error of the best.
 
-    `left_x` and `left_y` are the features less their regression on Z. Without dependence all
-    scores are noise, and a small ε would only inflate σ̂: then the first candidate stands.
+    Without dependence all scores are noise, and a small ε would only inflate σ̂: then the first
+    stands. A small ε also admits wiggly functions of X and Y, whose dependence on Z is too hard
+    to learn and passes for a link. So it must win by the share of variance that Z explains.
+    """
+    scores = np.append(scores[0], scores[1:] - explained)
+    best = scores.argmax()
+    if scores[best] <= _SIGNIFICANT * errors[best]:
+        return 0
+    return int(np.argmax(scores >= scores[best] - errors[best]))
+
+
+def _held_out_scores(
+    x: Components, y: Components, left_x: Array, left_y: Array, candidates: Array
+) -> tuple[Array, Array]:
+    """The first component's cross-validated score at each candidate, and its standard error.
+
+    `left_x` and `left_y` are the features less their regression on Z.
     """
     rows = len(left_x)
-    if rows < 4 * _FOLDS or 0 in (left_x.shape[1], left_y.shape[1]):
-        return 0
+    if 0 in (left_x.shape[1], left_y.shape[1]):
+        return np.zeros(1), np.ones(1)
     folds = [slice(start, None, _FOLDS) for start in range(_FOLDS)]
     whole = left_y.T @ left_x
     trained = [whole - left_y[fold].T @ left_x[fold] for fold in folds]
@@ -102,8 +118,4 @@ def _cross_validate(
             f, g = scale_x * pair.x[:, 0], scale_y * pair.y[:, 0]
             if spread := np.sqrt((x.variances @ f**2) * (y.variances @ g**2)):
                 product[fold] = (left_x[fold] @ f) * (left_y[fold] @ g) / spread
-    scores, errors = products.mean(axis=1), products.std(axis=1) / np.sqrt(rows)
-    best = scores.argmax()
-    if scores[best] <= _SIGNIFICANT * max(errors[best], rows**-0.5):
-        return 0
-    return int(np.argmax(scores >= scores[best] - errors[best]))
+    return products.mean(axis=1), np.maximum(products.std(axis=1), 1) / np.sqrt(rows)

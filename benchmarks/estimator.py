@@ -1,0 +1,159 @@
+"""The estimator's calls, each beside a peer or a floor. We fit three blocks, and peers two."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from cca_zoo.linear import MCCA
+from cca_zoo.nonparametric import KCCA
+from scipy.linalg import cho_factor, cho_solve
+from sklearn.gaussian_process.kernels import RBF, DotProduct
+from sklearn.kernel_approximation import Nystroem
+from sklearn.metrics.pairwise import rbf_kernel
+
+from benchmarks.measure import Row, print_table, seconds, seconds_and_peak_mb
+from ckcca import ConditionalKernelCCA
+
+Blocks = list[np.ndarray]
+Baseline = tuple[str, float]
+
+EPSILON = 1e-2
+_FLOOR_ROWS = 4096
+
+
+def draw(m: int, columns: int) -> Blocks:
+    """Standardised X, Y and Z, in which both Z and a hidden factor link X and Y."""
+    z, hidden, noise_x, noise_y = np.random.default_rng(m).normal(size=(4, m, columns))
+    blocks = np.tanh(z) + hidden + 0.7 * noise_x, z + 2 * np.cos(hidden) + 0.7 * noise_y, z
+    return [(block - block.mean(axis=0)) / block.std(axis=0) for block in blocks]
+
+
+def fixed(blocks: Blocks, **options: Any) -> ConditionalKernelCCA:
+    return ConditionalKernelCCA(gamma=_gamma(blocks), epsilon=EPSILON, **options)
+
+
+def _gamma(blocks: Blocks) -> float:
+    return 0.5 / blocks[0].shape[1]
+
+
+def kcca(blocks: Blocks, kernel: str = "rbf") -> KCCA:
+    m = len(blocks[0])
+    shrinkage = m * EPSILON / (m - 1 + m * EPSILON)
+    return KCCA(2, kernel=kernel, gamma=_gamma(blocks), shrinkage=shrinkage).fit(blocks[:2])
+
+
+def kcca_fit(blocks: Blocks, kernel: str = "rbf") -> Baseline:
+    return "cca-zoo KCCA", seconds(partial(kcca, blocks, kernel))
+
+
+def nystroem_fit(blocks: Blocks) -> Baseline:
+    def fit() -> None:
+        features = Nystroem(gamma=_gamma(blocks), n_components=100, random_state=0)
+        MCCA(2, shrinkage=EPSILON).fit([features.fit_transform(block) for block in blocks[:2]])
+
+    return "Nystroem(100) + MCCA", seconds(fit)
+
+
+def moments_floor(model: ConditionalKernelCCA, m: int) -> Baseline:
+    """The one product that a pass cannot do without, as if Z's rank were X's."""
+    x, y = map(len, model.support_)
+    features = np.ones((2 * x + y, _FLOOR_ROWS))
+    return "floor: features × features", seconds(lambda: features @ features.T) * m / _FLOOR_ROWS
+
+
+def row(case: str, call: Callable[[], object], baseline: Baseline) -> Row:
+    return Row(case, *seconds_and_peak_mb(call), *baseline)
+
+
+def fit_row(
+    label: str, model: ConditionalKernelCCA, blocks: Any, baseline: Baseline | None = None
+) -> Row:
+    """Its case names the solver and the error: measured where exact is cheap, else estimated."""
+    m, columns = blocks[0].shape
+    cost = seconds_and_peak_mb(lambda: model.fit(*blocks))
+    error = f"estimated error {model.tol_:.0e}"
+    if m <= 2000 and model.solver_ != "exact":
+        chosen = {"gamma": tuple(g if g is not None else 1 for g in model.gamma_)}
+        chosen |= {"epsilon": model.epsilon_, "solver": "exact"}
+        exact = ConditionalKernelCCA(**model.get_params(deep=False) | chosen).fit(*blocks)
+        error = f"error {np.abs(exact.singular_values_ - model.singular_values_).max():.0e}"
+    case = f"{label}, {m:,} × {columns} ({model.solver_}, {error})"
+    return Row(case, *cost, *(baseline or moments_floor(model, m)))
+
+
+def _gram_sized(m: int, columns: int) -> Iterator[Row]:
+    blocks = draw(m, columns)
+    peer = kcca_fit(blocks)
+    yield fit_row("fit", fixed(blocks), blocks, peer)
+    yield fit_row("default fit", ConditionalKernelCCA(), blocks, peer)
+    for solver in ("exact", "low_rank"):
+        yield fit_row(f"fit, solver={solver}", fixed(blocks, solver=solver), blocks, peer)
+
+
+def _kernels(m: int) -> Iterator[Row]:
+    blocks = draw(m, 2)
+    for ours, theirs in (("laplacian", "laplacian"), ("linear", "linear"), ("polynomial", "poly")):
+        yield fit_row(f"fit, {ours}", fixed(blocks, kernel=ours), blocks, kcca_fit(blocks, theirs))
+    peer = "cca-zoo KCCA, RBF", kcca_fit(blocks)[1]
+    yield fit_row("fit, callable", fixed(blocks, kernel=RBF(1.5) + DotProduct()), blocks, peer)
+    yield fit_row("fit, delta", fixed(blocks, kernel="delta"), [b.round() for b in blocks], peer)
+
+
+def _streamed(m: int) -> Iterator[Row]:
+    blocks = draw(m, 2)
+    peer = nystroem_fit(blocks)
+    yield fit_row("fit", fixed(blocks), blocks, peer)
+    yield fit_row("default fit", ConditionalKernelCCA(), blocks, peer)
+    frames = [pd.DataFrame(block, columns=["a", "b"]) for block in blocks]
+    yield fit_row("fit, DataFrames", fixed(blocks), frames, peer)
+    frames[2]["b"] = np.where(blocks[2][:, 1] > 0, "high", "low")
+    yield fit_row("fit, DataFrames with strings", fixed(blocks), frames, peer)
+    for kernel in ("linear", "polynomial"):
+        yield fit_row(f"fit, {kernel}", fixed(blocks, kernel=kernel), blocks, peer)
+    yield fit_row("fit, delta", fixed(blocks, kernel="delta"), [b.round() for b in blocks], peer)
+
+
+def _after_the_fit(m: int, solver: str) -> Iterator[Row]:
+    blocks = draw(m, 2)
+    model = fixed(blocks, solver=solver).fit(*blocks)
+    size = f"{m:,} × 2 ({solver})"
+
+    def kernel_values(points: np.ndarray, support: np.ndarray) -> float:
+        return seconds(lambda: rbf_kernel(points, points[support]))
+
+    x, y = map(kernel_values, blocks, model.support_)
+    transform = "scikit-learn's rbf_kernel alone", x + y
+    yield row(f"transform, {size}", lambda: model.transform(*blocks[:2]), transform)
+    frames = [pd.DataFrame(block, columns=["a", "b"]) for block in blocks]
+    yield row(f"transform, DataFrames, {size}", lambda: model.transform(*frames[:2]), transform)
+    yield row(f"score, {size}", lambda: model.score(*blocks), (transform[0], 2 * x + y))
+    if solver == "exact":
+        gram = rbf_kernel(blocks[0]) + np.eye(m)
+        dense = seconds(lambda: cho_solve(cho_factor(gram), gram))
+        yield row(f"hs_norm, {size}", model.hs_norm, ("three dense solves", 3 * dense))
+
+
+def rows(quick: bool) -> Iterator[Row]:
+    small, large = (200, 5000) if quick else (2000, 1_000_000)
+    if not quick:
+        yield from _gram_sized(100, 2)
+        yield from _gram_sized(small, 10)
+    yield from _gram_sized(small, 2)
+    yield from _kernels(small)
+    yield from _streamed(large)
+    yield from _after_the_fit(small, "exact")
+    yield from _after_the_fit(large, "low_rank")
+    if not quick:
+        blocks = draw(100_000, 2)
+        yield fit_row("fit, laplacian", fixed(blocks, kernel="laplacian"), blocks)
+        yield fit_row("fit, callable", fixed(blocks, kernel=RBF(1.5) + DotProduct()), blocks)
+        yield fit_row("default fit", ConditionalKernelCCA(), draw(100_000, 10))
+        blocks = draw(10_000_000, 2)
+        yield fit_row("fit", fixed(blocks), blocks)
+        yield fit_row("default fit", ConditionalKernelCCA(), blocks)
+
+
+if __name__ == "__main__":
+    print_table(rows(quick=False))
