@@ -1,4 +1,4 @@
-"""The rate study. `snakemake` runs config.yaml, and `--configfile FILE` runs FILE in its place."""
+# The rate study. `snakemake` runs config.yaml, and `--configfile FILE` runs FILE in its place.
 
 import shlex
 import sys
@@ -24,13 +24,13 @@ if workflow.is_main_process:
 
     rule all:
         default_target: True
-        localrule: True
         input:
             plan.computations(),
             plan.tables,
             plan.figures,
             plan.report,
             plan.passed,
+        localrule: True
 
     onstart:
         plan.summary.unlink(missing_ok=True)

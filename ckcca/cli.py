@@ -59,3 +59,7 @@ def main() -> None:
         parser.error(f"unrecognized arguments: {' '.join(others)}")
     else:
         init(arguments.template, arguments.path)
+
+
+if __name__ == "__main__":
+    main()

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.random import Generator
 
-from ckcca.audit.cases import SIGNS, table_law
+from ckcca.audit.cases import SIGN_POINTS, table_law
 from ckcca.audit.finding import AGREEMENT, Finding, at_most
 from ckcca.operators.distances import hs_distance
 from ckcca.operators.moments import Covariances
@@ -38,7 +38,7 @@ def terms(law: Law, sample: Covariances, epsilon: float) -> list[float]:
 
 
 def remark_4(rng: Generator) -> tuple[Finding, list[Row]]:
-    sign = table_law(np.eye(2)[:, :, None], kernel="linear", points={"x": SIGNS, "y": SIGNS})
+    sign = table_law(np.eye(2)[:, :, None], kernel="linear", points=SIGN_POINTS)
     laws = {
         "one sign": (sign, 15),
         "three symbols": (table_law(THREE_SYMBOLS), 15),

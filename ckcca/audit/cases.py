@@ -11,6 +11,7 @@ from ckcca.scenarios.table import TableLaw
 
 CASES = 200
 SIGNS = [1, -1]
+SIGN_POINTS = {"x": SIGNS, "y": SIGNS}
 
 
 def table_law(probabilities: Any, **parameters: Any) -> TableLaw:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import bdtrc
 
-from ckcca.audit.cases import CASES, SIGNS, random_law, table_law
+from ckcca.audit.cases import CASES, SIGN_POINTS, random_law, table_law
 from ckcca.audit.finding import AGREEMENT, Finding, at_most
 from ckcca.operators.filters import tikhonov
 from ckcca.operators.moments import Array, Covariances
@@ -65,7 +65,7 @@ def lemma_1(rng: Generator) -> Finding:
             for side, kappa in zip(sides, kappas, strict=False)
         )
 
-    law = table_law([[[4], [0]], [[0], [1]]], kernel="linear", points=_SIGN_POINTS, scale=1e-8)
+    law = table_law([[[4], [0]], [[0], [1]]], kernel="linear", points=SIGN_POINTS, scale=1e-8)
     return _probability_bound(
         "lemma-1",
         "Two whitening errors are at most 24κ²(κ+1)·log(6/δ)/√(ε³m), with confidence 1 − δ.",
@@ -80,7 +80,7 @@ def lemma_5(rng: Generator) -> Finding:
         error = float(np.linalg.norm(sample.yx - law.population.covariances().yx))
         return error / bounds.lemma_5(kappas[0], kappas[1], SIZE, DELTA)
 
-    law = table_law([[[3], [1]], [[1], [3]]], kernel="linear", points=_SIGN_POINTS, scale=1e-3)
+    law = table_law([[[3], [1]], [[1], [3]]], kernel="linear", points=SIGN_POINTS, scale=1e-3)
     return _probability_bound(
         "lemma-5",
         "A cross-covariance's sampling error is at most 6κ₁κ₂·log(6/δ)/√m, with confidence 1 − δ.",
@@ -88,9 +88,6 @@ def lemma_5(rng: Generator) -> Finding:
         ratio,
         rng,
     )
-
-
-_SIGN_POINTS = {"x": SIGNS, "y": SIGNS}
 
 
 def lemma_2(rng: Generator) -> Finding:
@@ -130,7 +127,7 @@ def lemma_3(rng: Generator) -> Finding:
     return Finding(
         "lemma-3",
         "Each squared singular value moves by at most ‖A − Â‖.",
-        f"On {CASES} random tables and samples, the largest move is {max(ratios):.6f} of the bound.",
+        f"On {CASES} random samples, the largest move is {max(ratios):.6f} of the bound.",
         at_most(ratios, 1 + 1e-6),
     )
 

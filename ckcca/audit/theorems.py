@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from ckcca.audit.cases import SIGNS
+from ckcca.audit.cases import SIGN_POINTS, SIGNS
 from ckcca.audit.finding import Finding, at_most
 from ckcca.scenarios import Table
 from ckcca.study.experiment import Experiment
@@ -37,7 +37,7 @@ def _rate(row: Row) -> str:
 
 
 def theorem_1(rng: Generator) -> Finding:
-    outcome = _run(0.1, rng, probabilities=np.eye(2)[:, :, None], points={"x": SIGNS, "y": SIGNS})
+    outcome = _run(0.1, rng, probabilities=np.eye(2)[:, :, None], points=SIGN_POINTS)
     row = next(outcome.rate_rows())
     return Finding(
         "theorem-1",

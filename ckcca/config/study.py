@@ -52,7 +52,8 @@ def _at(*keys: object) -> Iterator[None]:
     try:
         yield
     except ValidationError as error:
-        first = error.errors()[0]
+        # A check of our own explains more than a bound does, as in the two halves of [1,000].
+        first = min(error.errors(), key=lambda found: found["type"] != "value_error")
         cause = first["msg"].removeprefix("Value error, ")
         if first["type"] == "missing":
             cause = "this key is required"

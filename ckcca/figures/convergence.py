@@ -24,8 +24,8 @@ Read = Callable[[str], pd.DataFrame]
 SAMPLE_SIZE = "sample size m"
 # Below this, an error is rounding.
 FLOOR = 1e-13
-CORRECTED = {"ls": (0, (4, 2)), "color": "black", "lw": 0.8}
-PRINTED = {"ls": (0, (1, 1.2)), "color": "black", "lw": 1.2}
+CORRECTED: dict[str, Any] = {"ls": (0, (4, 2)), "lw": 0.8}
+PRINTED: dict[str, Any] = {"ls": (0, (1, 1.2)), "lw": 1.3}
 UNRESOLVED = key("unresolved size", ls="", marker="o", mfc="white")
 
 
@@ -43,15 +43,15 @@ def _measured(axes: Axes, rows: pd.DataFrame, style: dict[str, Any]) -> None:
     axes.plot(m, rms.where(~rows.resolved), ls="", mfc="white", **style)
 
 
-def _claimed_slopes(axes: Axes, rows: pd.DataFrame, height: float) -> None:
+def _claimed_slopes(axes: Axes, rows: pd.DataFrame, height: float, colour: Any) -> None:
     first = rows.iloc[0]
     if pd.isna(first.m_min) or pd.isna(first.corrected):
         return
     ends = np.array([first.m_min, first.m_max], dtype=float)
     start = height * rows.rms[rows.m == first.m_min].item()
-    axes.plot(ends, start * (ends / ends[0]) ** -first.corrected, **CORRECTED)
+    axes.plot(ends, start * (ends / ends[0]) ** -first.corrected, color=colour, **CORRECTED)
     if not np.isclose(first.printed, first.corrected):
-        axes.plot(ends, start * (ends / ends[0]) ** -first.printed, **PRINTED)
+        axes.plot(ends, start * (ends / ends[0]) ** -first.printed, color=colour, **PRINTED)
 
 
 def _with_claims(read: Read, quantity: str) -> pd.DataFrame:
@@ -71,7 +71,7 @@ def _against_m(
         height = (visible.max() / visible.min()) ** 0.05
         for theta, rows in panel.groupby("theta"):
             _measured(axes, rows, styles[theta])
-            _claimed_slopes(axes, rows, height)
+            _claimed_slopes(axes, rows, height, styles[theta]["color"])
         log_axes(axes)
 
     keys = [

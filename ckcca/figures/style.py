@@ -40,15 +40,13 @@ _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 Panel = tuple[str, pd.DataFrame]
 
 
-def power_label(value: float, _position: int | None = None) -> str:
-    if 0.01 <= value < 100:
-        return f"{value:g}"
-    mantissa, power = f"{value:.0e}".split("e")
-    return (
-        ("" if mantissa == "1" else f"{mantissa}×")
-        + "10"
-        + str(int(power)).translate(_SUPERSCRIPTS)
-    )
+def number_label(value: float, _position: int | None = None) -> str:
+    """Two digits, with a power of ten where that is shorter."""
+    if 0.002 <= value < 99.5:
+        return f"{value:.2g}"
+    mantissa, power = f"{value:.1e}".split("e")
+    factor = "" if mantissa == "1.0" else f"{float(mantissa):g}×"
+    return factor + "10" + str(int(power)).translate(_SUPERSCRIPTS)
 
 
 def log_axes(axes: Axes, which: str = "xy") -> None:
@@ -59,7 +57,7 @@ def log_axes(axes: Axes, which: str = "xy") -> None:
         low, high = axis.get_view_interval()
         steps = (1,) if high > 150 * low else (1, 2, 5) if high > 4 * low else range(1, 10)
         axis.set_major_locator(LogLocator(subs=list(steps), numticks=6))
-        axis.set_major_formatter(FuncFormatter(power_label))
+        axis.set_major_formatter(FuncFormatter(number_label))
         axis.set_minor_locator(NullLocator())
 
 
@@ -104,8 +102,10 @@ def pages(
     keys: Sequence[Line2D],
 ) -> Iterator[Figure]:
     """Panels three abreast with one legend, on as many pages as they need."""
-    for start in range(0, len(panels), PANELS_PER_PAGE):
-        shown = panels[start : start + PANELS_PER_PAGE]
+    page_count = max(math.ceil(len(panels) / PANELS_PER_PAGE), 1)
+    per_page = max(3 * math.ceil(len(panels) / page_count / 3), 1)
+    for start in range(0, len(panels), per_page):
+        shown = panels[start : start + per_page]
         columns = 2 if len(shown) == 4 else min(len(shown), 3)
         rows = math.ceil(len(shown) / columns)
         height = (2.0 if columns == 3 else 2.6) * rows

@@ -87,4 +87,4 @@ def check(plan_path: str) -> None:
 
 if __name__ == "__main__":
     jobs = (simulate, predict, audit, tables, figure, report, check)
-    {job.__name__: job for job in jobs}[sys.argv[1]](*sys.argv[2:])  # type: ignore[operator]
+    {job.__name__: job for job in jobs}[sys.argv[1]](*sys.argv[2:])

@@ -10,6 +10,7 @@ from filelock import FileLock, Timeout
 from ckcca.cli import CONFIG_VARIABLE
 from ckcca.config import ConfigError, load_study
 from ckcca.pipeline.plan import Plan
+from ckcca.pipeline.store import PARTIAL_PREFIX
 
 # Held until the process ends. The system releases such a lock even after kill -9.
 _locks: list[FileLock] = []
@@ -33,6 +34,6 @@ def launch(workflow: Any) -> Plan:
         sys.exit(f"Another run is using {output.resolve()}. Wait for it, or set another `output`.")
     except OSError as error:
         sys.exit(f"Config error: output: cannot write to {output}: {error.strerror}")
-    for abandoned in output.glob("**/.*.partial"):
+    for abandoned in output.glob(f"**/{PARTIAL_PREFIX}*"):
         abandoned.unlink(missing_ok=True)
     return Plan(study, on_cluster=workflow.non_local_exec)

@@ -12,10 +12,12 @@ from typing import Any
 
 import numpy as np
 
+PARTIAL_PREFIX = ".ckcca-partial-"
+
 
 def write_atomically(path: Path, content: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    partial = path.with_name(PARTIAL_PREFIX + uuid.uuid4().hex)
     partial.write_bytes(content)
     partial.replace(path)
 

@@ -124,7 +124,8 @@ class Cells(CircleFamily):
     def untruncated_bias(self, kept: Callable[[Array], Array]) -> float:
         waves = self._latent_waves()
         yx, yz, zx = (waves @ pair @ waves.conj().T for pair in self._latent())
-        whole, half, shrunk = map(self._aliased, (np.ones_like, lambda k: np.sqrt(kept(k)), kept))
+        whole, shrunk = self._aliased(np.ones_like), self._aliased(kept)
+        half = self._aliased(lambda k: np.sqrt(kept(k)))
         exact, ridged = (yx - (yz * overlap) @ zx for overlap in (whole, shrunk))
         square = (
             shrunk @ np.abs(ridged) ** 2 @ shrunk

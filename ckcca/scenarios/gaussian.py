@@ -160,9 +160,13 @@ class GaussianLaw(StreamedLaw):
     def kappas(self) -> Sequence[float]:
         return 1.0, 1.0, 1.0
 
+    def features(self, x: Array) -> Array:
+        """Centred features, a row for each point."""
+        return self._features_at(x, self._basis)
+
     def extremes(self) -> Blocks:
         # Beyond 8.5 standard deviations, no run of up to 1e12 rows is likely to see a point.
-        rows = self._features_at(np.linspace(0, 8.5, 256), self._basis)
+        rows = self.features(np.linspace(0, 8.5, 256))
         return rows, rows, rows
 
     def draw(self, size: int, rng: Generator) -> Array:

@@ -37,7 +37,7 @@ class Truth(NamedTuple):
     def projected(cls, values: Array, x: Array, y: Array) -> "Truth":
         """From the whole singular system, with its vectors projected on the basis."""
         operator = (y * values) @ x.T
-        outside = math.sqrt(max(values @ values - np.sum(operator**2), 0))
+        outside = math.sqrt(max(float(values @ values - np.sum(operator**2)), 0))
         lost_x, lost_y = (np.sqrt(np.maximum(1 - np.sum(v**2, axis=0), 0)) for v in (x, y))
         return cls(operator, values, x, y, outside, lost_x, lost_y)
 

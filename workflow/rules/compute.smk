@@ -1,4 +1,4 @@
-"""The jobs that may run on a cluster. Each finds its scenario's definition beside its output."""
+# The jobs that may run on a cluster. Each finds its scenario's definition beside its output.
 
 from ckcca.pipeline import resources as estimate
 

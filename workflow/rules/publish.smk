@@ -1,4 +1,4 @@
-"""Tables, figures and the report. These take seconds, and run where Snakemake does."""
+# Tables, figures and the report. These take seconds, and run where Snakemake does.
 
 TABLES = ["errors", "rates", "bounds", "schedules", "replicates", "claims", "blocks", "canonical"]
 

@@ -1,0 +1,107 @@
+import os
+import signal
+import subprocess
+import time
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import CKCCA, TINY, run
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ckcca import run_study
+from ckcca.pipeline import store
+from ckcca.pipeline.plan import Batch, cover
+
+TABLES = [*CKCCA, "run", "tables"]
+
+
+def batches(folder):
+    return {path.name: path.stat().st_mtime_ns for path in folder.glob("results/work/*/repl*.npz")}
+
+
+def assert_tables_are_those_of_an_unbroken_run(folder):
+    expected = run_study(folder / "config.yaml").errors
+    found = pd.read_csv(folder / "results/errors.csv")
+    assert list(found.scenario) == list(expected.scenario)
+    np.testing.assert_allclose(found[["rms", "se"]], expected[["rms", "se"]], rtol=1e-10)
+
+
+def test_kill_refusal_and_resume(tmp_path):
+    (tmp_path / "config.yaml").write_text(TINY + "job_seconds: 1e-9\n")
+    first = subprocess.Popen(
+        [*TABLES, "--cores", "1"], cwd=tmp_path, start_new_session=True, stderr=subprocess.DEVNULL
+    )
+    try:
+        while not batches(tmp_path):
+            assert first.poll() is None
+            time.sleep(0.02)
+        os.killpg(first.pid, signal.SIGSTOP)
+        assert "Another run is using" in run(TABLES, tmp_path, status=None)
+    finally:
+        os.killpg(first.pid, signal.SIGKILL)
+        first.wait()
+    assert not (tmp_path / "results/errors.csv").exists()
+    run(TABLES, tmp_path)
+    assert_tables_are_those_of_an_unbroken_run(tmp_path)
+
+
+def test_more_replicates_damage_and_a_removed_scenario(tmp_path):
+    config = tmp_path / "config.yaml"
+    config.write_text(TINY + "  extra: {family: cells, points: 4, replicates: 3}\n")
+    run(TABLES, tmp_path)
+    before = batches(tmp_path)
+
+    config.write_text(TINY.replace("replicates: 4", "replicates: 6"))
+    run(TABLES, tmp_path)
+    after = batches(tmp_path)
+    assert after.pop("replicates-4-6.npz")
+    assert after == before
+    assert_tables_are_those_of_an_unbroken_run(tmp_path)
+
+    victim = next(tmp_path.glob("results/work/*/replicates-0-4.npz"))
+    content = bytearray(victim.read_bytes())
+    content[len(content) // 2] ^= 1
+    victim.write_bytes(content)
+    (tmp_path / "results/errors.csv").write_text("scenario\n")
+    run(TABLES, tmp_path)
+    assert_tables_are_those_of_an_unbroken_run(tmp_path)
+
+
+def test_no_damage_to_an_archive_is_read_as_data(tmp_path):
+    path, values = tmp_path / "a.npz", np.arange(5.0)
+    store.save_arrays(path, errors=values)
+    whole, refused = path.read_bytes(), 0
+    for index in range(len(whole)):
+        for damaged in (
+            whole[:index],
+            whole[:index] + bytes([whole[index] ^ 9]) + whole[index + 1 :],
+        ):
+            path.write_bytes(damaged)
+            if store.keep_if_whole(path, "errors"):
+                assert np.array_equal(store.load_arrays(path, "errors")[0], values)
+            else:
+                refused += 1
+    assert refused > len(whole)
+    (tmp_path / "b.npz").write_bytes(whole)
+    with pytest.raises(ValueError, match="holds the data of"):
+        store.load_arrays(tmp_path / "b.npz", "errors")
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 30), st.integers(1, 9))),
+    st.integers(2, 30),
+    st.integers(1, 9),
+)
+def test_batches_cover_every_replicate_and_recompute_none(tmp_path_factory, spans, wanted, per_job):
+    folder = tmp_path_factory.mktemp("batches")
+    stored = {Batch(folder, first, first + length) for first, length in spans}
+    for batch in stored:
+        store.save_arrays(batch.path, errors=[])
+    planned = cover(folder, wanted, per_job)
+    have = {n for batch in stored & set(planned) for n in range(batch.first, batch.stop)}
+    new = [n for batch in set(planned) - stored for n in range(batch.first, batch.stop)]
+    existing = {n for batch in stored for n in range(batch.first, batch.stop)}
+    assert sorted(new) == sorted(set(range(wanted)) - existing)
+    assert have.union(new) >= set(range(wanted))

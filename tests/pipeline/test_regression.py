@@ -1,0 +1,134 @@
+"""The rate regression: workflow/small.yaml through Snakemake, in a copy of the project."""
+
+import shutil
+import sys
+from html.parser import HTMLParser
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import ROOT, planned_jobs, run
+
+from ckcca import run_study
+from ckcca.figures import CAPTIONS
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("project")
+    for name in ("ckcca", "workflow", "profiles"):
+        shutil.copytree(ROOT / name, folder / name)
+    for name in ("Snakefile", "config.yaml"):
+        shutil.copy(ROOT / name, folder)
+    (folder / "first.log").write_text(snakemake(folder))
+    return folder
+
+
+def snakemake(folder, *options, status=0):
+    command = [sys.executable, "-m", "snakemake", *options, "--configfile", "workflow/small.yaml"]
+    return run(command, folder, status, PYTHONPATH=str(folder))
+
+
+@pytest.fixture
+def edit(project):
+    originals = {}
+
+    def replace(name, old, new):
+        text = originals.setdefault(project / name, (project / name).read_text())
+        assert old in text
+        (project / name).write_text(text.replace(old, new, 1))
+
+    yield replace
+    for path, text in originals.items():
+        path.write_text(text)
+
+
+def table(project, name):
+    return pd.read_csv(project / "results" / f"{name}.csv")
+
+
+def test_the_file_replaces_the_default_study(project):
+    assert list(table(project, "rates").scenario.unique()) == ["medium", "smooth", "mine"]
+    assert "2 violated" in (project / "first.log").read_text()
+
+
+def test_exponents_and_verdicts(project):
+    rates = table(project, "rates")
+    hs = rates.query("quantity == 'hs' and theta < 0.2").set_index(["scenario", "theta"])
+    np.testing.assert_allclose(hs.measured["medium"], [0.05, 0.075], atol=0.005)
+    np.testing.assert_allclose(hs.measured["smooth"], [0.1, 0.15], atol=0.005)
+    assert set(hs.verdict_printed["smooth"]) == {"violated"}
+    assert set(hs.verdict_corrected["smooth"]) == {"tight"}
+    assert set(rates.query("theta > 1/3 or quantity == 'noise'").verdict_printed) == {"no-claim"}
+
+
+def test_error_sizes(project):
+    errors = table(project, "errors").query("resolved and m >= 1e7")
+    assert set(errors.quantity) == {"hs", "noise", "subspace_x", "subspace_y"}
+    errors = errors.query("quantity == 'hs'")
+    assert (abs(errors.rms - errors.predicted) <= 0.1 * errors.predicted + 3 * errors.se).all()
+
+
+def test_python_gives_the_workflows_tables(project):
+    rates = run_study(ROOT / "workflow/small.yaml").rates
+    np.testing.assert_allclose(rates.ci_low, table(project, "rates").ci_low, atol=1e-10)
+
+
+def test_claims_and_bounds(project):
+    statuses = table(project, "claims").set_index("claim").status
+    assert statuses["gram-formula"] == statuses["theorem-1"] == "false-as-printed"
+    bounds = table(project, "bounds")
+    assert (bounds["quantile"] < bounds.bound).all()
+
+
+def test_the_report_holds_every_figure_and_links_to_nothing(project):
+    sources = []
+
+    class Sources(HTMLParser):
+        def handle_starttag(self, tag, attributes):
+            sources.extend(value for name, value in attributes if name in ("src", "href"))
+
+    Sources().feed((project / "results/report.html").read_text())
+    assert all(source.startswith("data:") for source in sources)
+    for extension in ("png", "pdf"):
+        drawn = {path.stem for path in project.glob(f"results/figures/*.{extension}")}
+        assert drawn == set(CAPTIONS) - {"twins"}
+    assert sum("image/png" in source for source in sources) == len(drawn)
+
+
+def test_a_second_run_does_nothing(project):
+    assert "Nothing to be done" in snakemake(project)
+
+
+def test_editing_a_scenario_reruns_only_that_one(project, edit):
+    edit("workflow/small.yaml", "beta: 2.5", "beta: 2.6")
+    jobs = planned_jobs(snakemake(project, "-n"))
+    assert (jobs["simulate"], jobs["predict"], jobs.get("audit")) == (1, 1, None)
+
+
+def test_editing_the_estimator_reruns_the_simulations(project, edit):
+    edit("ckcca/operators/nccco.py", "\nimport", "\n# edited\nimport")
+    assert planned_jobs(snakemake(project, "-n"))["simulate"] == 3
+
+
+def test_editing_a_figure_reruns_no_simulation(project, edit):
+    edit("ckcca/figures/style.py", "\nimport", "\n# edited\nimport")
+    assert set(planned_jobs(snakemake(project, "-n"))) == {"figure", "report", "check"}
+
+
+def test_a_bad_config_stops_before_any_job(project, edit):
+    before = (project / "results/rates.csv").read_bytes()
+    edit("workflow/small.yaml", "beta: 2.5", "beta: 0.5")
+    output = snakemake(project, status=None)
+    assert "scenarios.medium.beta" in output
+    assert "Traceback" not in output
+    assert (project / "results/rates.csv").read_bytes() == before
+
+
+def test_a_broken_expectation_fails_the_run_after_the_report(project, edit):
+    edit("workflow/small.yaml", "exponent: 0.05", "exponent: 0.07")
+    output = snakemake(project, status=None)
+    assert "medium, hs, theta 0.1: the exponent is 0.05" in output
+    assert "Traceback" not in output
+    assert "failed its own checks" in (project / "results/report.html").read_text()
+    assert planned_jobs(snakemake(project, "-n")) == {"check": 1}

@@ -1,0 +1,171 @@
+"""Each family's exact operators, against published values and independent routes."""
+
+import numpy as np
+import pytest
+from helpers import THREE_SYMBOLS, law
+
+from ckcca.operators.distances import subspace_distance
+from ckcca.operators.filters import tikhonov
+from ckcca.operators.nccco import Nccco, leading_pairs
+
+
+def spectrum(count, **scenario):
+    return law(**scenario).population.truth.singular_values[:count]
+
+
+def test_table_reference_values():
+    population = law(family="table", probabilities=THREE_SYMBOLS).population
+    assert population.truth.singular_values == pytest.approx([0.272943552, 0.096819196], abs=1e-9)
+    for ridged in (
+        population.regularised(0.1, tikhonov),
+        Nccco(population.covariances()).operator(0.1),
+    ):
+        pairs = leading_pairs(ridged, 2)
+        assert pairs.values == pytest.approx([0.213660098, 0.082319199], abs=1e-9)
+        distance = subspace_distance(pairs.x[:, :1], *population.truth.subspace("x", 1))
+        assert distance == pytest.approx(0.046125068, abs=1e-9)
+    assert population.bias(0.1, tikhonov) == pytest.approx(0.062052090, abs=1e-9)
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "laplacian", "polynomial", np.eye(3) + 0.5])
+def test_v_is_the_same_for_any_kernel_that_spans_everything(kernel):
+    kernels = {"x": kernel, "y": kernel}
+    found = spectrum(2, family="table", probabilities=THREE_SYMBOLS, kernel=kernels)
+    assert found == pytest.approx([0.272943552, 0.096819196], abs=1e-9)
+
+
+def test_linear_kernels_give_the_correlation_less_its_part_through_z():
+    table = np.array(THREE_SYMBOLS, dtype=float)
+    rho = np.cov(np.indices(table.shape).reshape(3, -1), aweights=table.ravel())
+    rho /= np.sqrt(np.outer(np.diag(rho), np.diag(rho)))
+    far = {"x": [1e6, 1e6 + 1, 1e6 + 2]}
+    found = spectrum(2, family="table", probabilities=table, kernel="linear", points=far)
+    assert found == pytest.approx([abs(rho[0, 1] - rho[0, 2] * rho[1, 2])])
+
+
+def test_a_symbol_that_never_occurs_changes_nothing():
+    padded = np.pad(THREE_SYMBOLS, ((1, 0), (0, 1), (1, 1)))
+    assert spectrum(3, family="table", probabilities=padded) == pytest.approx(
+        [0.272943552, 0.096819196]
+    )
+
+
+def test_v_can_vanish_without_conditional_independence():
+    xor = [[[(x + y + z) % 2 for z in (0, 1)] for y in (0, 1)] for x in (0, 1)]
+    assert law(family="table", probabilities=xor).population.truth.gaps(4) == []
+
+
+@pytest.mark.parametrize(
+    ("scenario", "expected"),
+    [
+        ({"family": "shift", "beta": 2.5, "points": 97}, [0.3125, 0.3125]),
+        ({"family": "cells", "points": 96}, [0.4776, 0.4776, 0.3984, 0]),
+        ({"family": "cells"}, [0.4776, 0.4776, 0.3984, 0]),
+        ({"family": "cells", "jitters": 2}, [0.335822, 0.335822, 0.138489, 0]),
+    ],
+)
+def test_circle_reference_spectra(scenario, expected):
+    assert spectrum(len(expected), **scenario) == pytest.approx(expected, abs=1e-6)
+
+
+def test_smooth_cells_on_the_lattice():
+    found = spectrum(3, family="cells", jitters=2, points=96)
+    assert found == pytest.approx([0.3361, 0.3361, 0.1390], abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    "scenario",
+    [
+        {"family": "shift", "beta": 1.5, "points": 11, "confounded": 0.3},
+        {"family": "shift", "beta": 2, "points": 10, "confounded": 1},
+        {"family": "cells", "jitters": 2, "points": 12},
+        {
+            "family": "cells",
+            "points": 9,
+            "probabilities": np.eye(3)[[1, 2, 0]][:, :, None] + np.eye(3),
+        },
+    ],
+)
+def test_closed_forms_equal_sums_over_the_lattice(scenario):
+    lattice = law(**scenario)
+    (x, y, z), table = lattice.features, lattice.probabilities
+    exact = lattice.population.covariances()
+    np.testing.assert_allclose(np.einsum("abc,ai,aj->ij", table, x, x), exact.xx, atol=1e-13)
+    np.testing.assert_allclose(np.einsum("abc,bi,aj->ij", table, y, x), exact.yx, atol=1e-13)
+    np.testing.assert_allclose(np.einsum("abc,bi,cj->ij", table, y, z), exact.yz, atol=1e-13)
+    np.testing.assert_allclose(np.einsum("abc,ci,aj->ij", table, z, x), exact.zx, atol=1e-13)
+    np.testing.assert_allclose(
+        Nccco(exact).operator(1e-15), lattice.population.truth.operator, atol=1e-9
+    )
+
+
+@pytest.mark.parametrize(
+    "scenario",
+    [
+        {"family": "shift", "beta": 1.5, "tolerance": 1e-5},
+        {"family": "cells", "tolerance": 1e-5},
+        {"family": "cells", "jitters": 2, "tolerance": 1e-5},
+        {"family": "gaussian", "tolerance": 1e-9},
+    ],
+)
+def test_a_large_basis_with_its_tail_meets_the_untruncated_sums(scenario):
+    continuous = law(**scenario, m=1e4)
+    ideal = continuous.untruncated(0.05, tikhonov)
+    assert continuous.population.bias(0.05, tikhonov) == pytest.approx(ideal.bias, rel=1e-4)
+    assert continuous.population.kept(0.05, tikhonov)[0].sum() == pytest.approx(
+        ideal.dimension, rel=1e-4
+    )
+
+
+def test_a_lattice_stops_resolving_as_epsilon_falls():
+    rough = law(family="shift", beta=1.5, points=97)
+    assert rough.resolves(1e-3, tikhonov)
+    assert not rough.resolves(1e-5, tikhonov)
+    assert not law(family="shift", beta=1.5, alpha=2, points=97).resolves(0.03, tikhonov)
+
+
+def test_gaussian_operators_have_mehlers_spectrum():
+    population = law(family="gaussian", tolerance=1e-15).population
+    found = np.linalg.svd(population.yx - population.yz @ population.zx, compute_uv=False)
+    assert found[:3] == pytest.approx([0.45, 0.4275, 0.327375], abs=1e-8)
+    assert population.truth.singular_values[:3] == pytest.approx(found[:3], abs=1e-8)
+
+
+def test_gaussian_covariance_equals_a_two_dimensional_quadrature():
+    gaussian = law(family="gaussian", rho_xy=-0.6, rho_yz=-0.3)
+    nodes, weights = np.polynomial.hermite_e.hermegauss(80)
+    x = np.repeat(nodes, 80)
+    y = -0.6 * x + 0.8 * np.tile(nodes, 80)
+    mass = np.outer(weights, weights).ravel() / (2 * np.pi)
+    yx = (gaussian.features(y).T * mass) @ gaussian.features(x)
+    np.testing.assert_allclose(yx, gaussian.population.covariances().yx, atol=1e-10)
+
+
+def local_exponents(continuous, near=1e-12, far=1e-14):
+    first, last = (continuous.untruncated(epsilon, tikhonov) for epsilon in (near, far))
+    falls = first.bias / last.bias, np.sqrt(last.variance / first.variance)
+    return np.log(falls) / np.log(near / far)
+
+
+@pytest.mark.parametrize(
+    "scenario",
+    [
+        {"family": "shift", "beta": 1.5},
+        {"family": "shift", "beta": 2.5, "alpha": 3},
+        {"family": "shift", "beta": 1.5, "confounded": 1},
+        {"family": "cells", "jitters": 2},
+    ],
+)
+def test_derived_exponents_are_those_of_the_exact_curves(scenario):
+    circle = law(**scenario, m=100, tolerance=0.01)
+    derived = circle.regularity.bias_order, circle.regularity.noise_growth
+    assert local_exponents(circle) == pytest.approx(derived, rel=0.01)
+
+
+@pytest.mark.parametrize("parameters", [{}, {"gamma": 0.2, "rho_xy": 0.8}, {"gamma": 2}])
+def test_the_exact_gaussian_curves_confirm_the_derived_exponents(parameters):
+    gaussian = law(family="gaussian", **parameters)
+    bias_order, noise_growth = local_exponents(gaussian)
+    # The bias is ε^r·log(1/ε)^-¼, and the logarithm adds this much to its local slope.
+    assert bias_order - 0.25 / np.log(1e13) == pytest.approx(gaussian.regularity.r, rel=0.025)
+    assert noise_growth == pytest.approx(gaussian.regularity.noise_growth, rel=0.06)

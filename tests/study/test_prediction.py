@@ -1,0 +1,121 @@
+import math
+from functools import partial
+
+import numpy as np
+import pytest
+from helpers import THREE_SYMBOLS, experiment
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from ckcca import run_study
+from ckcca.operators.filters import iterated_tikhonov, tikhonov
+from ckcca.operators.moments import Covariances
+from ckcca.operators.nccco import Nccco
+from ckcca.study.limits import qualification
+from ckcca.study.linearisation import Linearisation, direction_count
+from ckcca.study.outcome import Outcome
+from ckcca.study.prediction import predict
+
+SIGNS = {"kernel": "linear", "points": {"x": [1, -1], "y": [1, -1]}}
+
+
+@pytest.mark.parametrize("spectral_filter", [tikhonov, iterated_tikhonov])
+def test_linearisation_is_the_estimators_derivative(spectral_filter):
+    law = experiment(family="cells", points=8).law
+    exact = law.population.covariances()
+    step = law.fluctuations(direction_count(law.dimension), np.random.default_rng(0))[5]
+    up, down = (
+        Nccco(Covariances(*(a + h * b for a, b in zip(exact, step, strict=True))))
+        for h in (1e-6, -1e-6)
+    )
+    numerical = (up.operator(0.05, spectral_filter) - down.operator(0.05, spectral_filter)) / 2e-6
+    responses = Linearisation(law, spectral_filter).responses(0.05)
+    np.testing.assert_allclose(responses[5], numerical, atol=1e-5)
+
+
+def test_noise_of_two_signs_has_its_closed_form():
+    signs = experiment(
+        family="table", probabilities=[[[3], [1]], [[1], [3]]], **SIGNS, m=1e4, theta=0.25
+    )
+    assert predict(signs).predicted[0, 0, 1] == pytest.approx(math.sqrt(0.75 / 1e4) / 1.1)
+
+
+def test_noise_on_the_circle_is_near_the_effective_dimension_over_root_m():
+    shift = experiment(family="shift", beta=2.5, points=45, m=1e12, theta=0.25)
+    dimension = shift.law.population.kept(1e-3, tikhonov)[0].sum()
+    assert predict(shift).predicted[0, 0, 1] == pytest.approx(dimension / 1e6, rel=0.1)
+
+
+def test_qualifications():
+    assert qualification(tikhonov) == 1
+    assert qualification(partial(iterated_tikhonov, order=3)) == 3
+    assert qualification(lambda values, epsilon: 1 / np.maximum(values, epsilon)) == math.inf
+
+
+@pytest.mark.parametrize(
+    ("table", "order"),
+    [
+        ({"probabilities": THREE_SYMBOLS}, 1),
+        ({"probabilities": THREE_SYMBOLS, "filter": "iterated_tikhonov"}, 2),
+        ({"probabilities": np.ones((2, 3, 2))}, math.inf),
+    ],
+)
+def test_a_tables_bias_order_comes_from_its_exact_curve(table, order):
+    assert predict(experiment(family="table", m=100, **table)).orders[0, 0] == order
+
+
+@pytest.mark.parametrize(
+    "scenario",
+    [
+        {"family": "shift", "beta": 2.5, "tolerance": 0.02},
+        {"family": "cells", "jitters": 2, "tolerance": 0.02},
+        {"family": "gaussian"},
+        {"family": "cells", "points": 24, "m": [1e5, 1e10]},
+    ],
+)
+def test_errors_lie_on_their_predicted_curves(scenario):
+    tables = run_study(
+        {"scenarios": {"one": {"m": 1e5, **scenario}}, "theta": [0.1, 0.3], "replicates": 10}
+    )
+    errors = tables.errors
+    assert (abs(errors.rms - errors.predicted) <= 0.1 * errors.predicted + 3 * errors.se).all()
+
+
+def test_a_lattice_agrees_with_its_continuous_twin_and_not_with_another_law():
+    shift = {"family": "shift", "beta": 2.5}
+    scenarios = {"lattice": shift | {"points": 45}, "circle": shift, "other": shift | {"beta": 2}}
+    tables = run_study({"scenarios": scenarios, "m": [1e4, 1e5], "theta": 0.2, "replicates": 10})
+    assert list(tables.schedules.lattice_twin.fillna("")) == ["", "lattice", ""]
+    lattice, circle, other = (
+        rows.reset_index() for _, rows in tables.errors.groupby("scenario", sort=False)
+    )
+    assert (abs(lattice.rms - circle.rms) < 4 * np.hypot(lattice.se, circle.se)).all()
+    assert (abs(lattice.rms - other.rms) > 4 * np.hypot(lattice.se, other.se)).any()
+
+
+def awkward_table(seed):
+    """Rare symbols, shared or not; empty cells; copies; constant blocks; odd kernels."""
+    rng = np.random.default_rng(seed)
+    shape = rng.integers(1, 5, 3)
+    table = rng.dirichlet(np.full(shape.prod(), rng.choice([0.05, 1]))).reshape(shape)
+    if rng.random() < 0.3:
+        table = table * np.eye(*shape[:2])[:, :, None] + 1e-300 * (np.indices(shape).sum(0) == 0)
+    for _ in range(rng.integers(3)):
+        table = np.pad(table / table.sum(), [(0, int(grow)) for grow in rng.random(3) < 0.7])
+        table[-1, -1, -1] += 10 ** rng.uniform(-16, -2)
+    kernel = str(rng.choice(["delta", "delta", "linear", "rbf", "polynomial"]))
+    return {"probabilities": table, "kernel": kernel, "scale": 10 ** rng.uniform(-3, 3)}
+
+
+def mismatches(seed):
+    grid = {"m": [2, 30, 1e3, 1e5, 1e7, 1e9, 1e12, 1e15], "theta": [0.05, 0.3, 0.6, 1]}
+    outcome = Outcome.of(experiment(family="table", **awkward_table(seed), **grid), 2 + seed % 19)
+    return [
+        row for row in outcome.rate_rows() if row["verdict_corrected"] in ("mismatch", "violated")
+    ]
+
+
+@settings(max_examples=25)
+@given(st.integers(0, 2**32))
+def test_a_right_estimate_is_never_a_mismatch(seed):
+    assert not mismatches(seed)

@@ -1,0 +1,58 @@
+import math
+
+import numpy as np
+import pytest
+
+from ckcca.study.slopes import Bootstrap, Slope, fit_window
+from ckcca.study.verdicts import verdict
+
+SIZES = 10.0 ** np.arange(3, 16)
+
+
+def coverage(replicates, freedom, truth=0.2, claimed=0.2):
+    """Of a power law whose noise is a random walk in m, as nested samples make it."""
+    rng, sizes, hits = np.random.default_rng(0), SIZES[-5:], 0
+    bootstrap = Bootstrap(replicates, seed=1)
+    for _ in range(600):
+        steps = rng.standard_normal((replicates, freedom, 5)) * np.sqrt(np.diff(sizes, prepend=0))
+        errors = np.linalg.norm(steps.cumsum(axis=2), axis=1) * sizes ** -(0.5 + truth)
+        slope = bootstrap.slope(sizes, errors)
+        hits += slope.ci_low <= claimed <= slope.ci_high
+    return hits / 600
+
+
+@pytest.mark.parametrize(("replicates", "freedom"), [(20, 1), (20, 30), (5, 4), (100, 2)])
+def test_intervals_cover_95_percent_of_the_time(replicates, freedom):
+    assert 0.92 <= coverage(replicates, freedom) <= 0.98
+
+
+def test_intervals_miss_a_wrong_exponent():
+    assert coverage(20, 30, claimed=0.22) < 0.05
+
+
+def test_the_window_is_the_last_four_resolved_decades():
+    assert list(SIZES[fit_window(SIZES, SIZES < 1e13)]) == [1e8, 1e9, 1e10, 1e11, 1e12]
+    assert list(fit_window(SIZES[::4], np.ones(4))) == [1, 2, 3]
+    assert not len(fit_window(SIZES, SIZES < 1e5))
+
+
+def test_an_error_of_zero_has_no_slope():
+    assert math.isnan(Bootstrap(3, 1).slope(SIZES, np.zeros((3, 13))).measured)
+
+
+@pytest.mark.parametrize(
+    ("interval", "limit", "claimed", "noise_agrees", "expected"),
+    [
+        ((0.099, 0.101), 0.1, math.nan, False, "mismatch"),
+        ((0.099, 0.101), 0.1, math.nan, True, "no-claim"),
+        ((math.nan, math.nan), 0.1, 0.1, True, "unresolved"),
+        ((0.05, 0.15), 0.1, 0.1, True, "unresolved"),
+        ((0.099, 0.101), 0.1, 0.1, True, "tight"),
+        ((0.099, 0.101), 0.1, 0.05, True, "slack"),
+        ((0.099, 0.101), 0.1, 0.2, True, "violated"),
+        ((0.4, 0.45), 0.1, 0.1, True, "pre-asymptotic"),
+        ((0.0, 0.001), 0.1, 0.1, True, "pre-asymptotic"),
+    ],
+)
+def test_verdicts(interval, limit, claimed, noise_agrees, expected):
+    assert verdict(Slope(np.mean(interval), *interval), limit, claimed, noise_agrees) == expected
