@@ -80,7 +80,7 @@ class Basis:
         sample = sample_rows(rows, _TRIM_ROWS, self._rng)
         # The landmarks stand for the rare rows that the sample lacks.
         moment = sum(f @ f.T for f, _ in self._chunks(np.append(sample, self.support)))
-        energies, axes = Eigensystem.of(moment / len(sample))
+        energies, axes = Eigensystem.of(np.divide(moment, len(sample)))
         self._whitening = axes[:, np.cumsum(energies) > allowance].T[::-1] @ self._whitening
 
     def repair(self, rows: Rows, residuals: Array, target: float, max_rank: int) -> None:

@@ -13,10 +13,11 @@ from scipy.sparse.linalg import LinearOperator, eigs
 from tqdm import tqdm
 
 from ckcca.estimator.problem import MACHINE_EPSILON, Block, Expansion, Solution
+from ckcca.estimator.threads import serial_blas
 from ckcca.operators.moments import Array
 
 # Up to here, solving on the whole space costs less than iterating.
-_DENSE_ROWS = 100
+_DENSE_ROWS = 64
 # ARPACK's tolerance is relative to each eigenvalue. A shift lets those at zero converge too.
 _SHIFT = 1e-6
 # The Rayleigh–Ritz step that follows ARPACK squares this error.
@@ -29,10 +30,11 @@ class Smoother:
 
     def __init__(self, block: Block) -> None:
         self._block = block
-        rows = len(block.points)
+        self.rows = rows = len(block.points)
         self._ridge = rows * block.epsilon
-        # The transpose is the same matrix, in the order that LAPACK can overwrite.
-        gram = block.kernel(block.points, block.points).T
+        with serial_blas():
+            # The transpose is the same matrix, in the order that LAPACK can overwrite.
+            gram = block.kernel(block.points, block.points).T
         self.rounding = block.rounding(np.abs(gram.diagonal()).mean())
         self._means = blas.dsymv(1 / rows, gram, np.ones(rows), lower=True)
         offsets = self._means - self._means.mean() / 2
@@ -81,9 +83,17 @@ class Smoother:
 
 def solve(blocks: list[Block], count: int, rng: np.random.Generator, verbose: bool) -> Solution:
     x, y, *z = map(Smoother, tqdm(blocks, "Factorising", unit="block", disable=not verbose))
-    remove_z: Callable[[Array], Array] = z[0].residual if z else np.asarray
-    rows = len(blocks[0].points)
+    with serial_blas():
+        values, functions = _pairs(x, y, z, count, rng)
     rounding = sum(smoother.rounding for smoother in (x, y, *z))
+    return Solution("exact", values, functions, rounding, partial(hs_norm, blocks))
+
+
+def _pairs(
+    x: Smoother, y: Smoother, z: list[Smoother], count: int, rng: np.random.Generator
+) -> tuple[Array, list[Expansion]]:
+    remove_z: Callable[[Array], Array] = z[0].residual if z else np.asarray
+    rows = x.rows
     noise = x.rounding + y.rounding + 64 * MACHINE_EPSILON
 
     if rows <= max(_DENSE_ROWS, 10 * count):
@@ -104,7 +114,7 @@ def solve(blocks: list[Block], count: int, rng: np.random.Generator, verbose: bo
 
     functions = [x.expansion(f_targets @ rotation / values), y.expansion(g_targets @ rotation)]
     functions += [s.expansion(np.hstack([f @ rotation / values, g @ rotation])) for s in z]
-    return Solution("exact", values, functions, rounding, partial(hs_norm, blocks))
+    return values, functions
 
 
 def hs_norm(blocks: list[Block]) -> float:

@@ -16,14 +16,18 @@ from ckcca.operators.nccco import Nccco, leading_pairs
 
 # The error is extrapolated from a basis whose residual is this many times larger.
 _COARSER = 4
-_SAFETY = 4
+_SAFETY = 6
 
 
 class Pass(NamedTuple):
-    """`residuals` has a row per block. `rounding` is the part of the error that no rank cures."""
+    """`residuals` has a row per block, and `blame` the error that each block's rank may cause.
+
+    `rounding` is the part of the error that no rank cures.
+    """
 
     solution: Solution
     residuals: Array
+    blame: Array
     rounding: float
 
 
@@ -79,7 +83,7 @@ def _analyse(bases: list[Basis], moments: RunningMoments, residuals: Array, coun
 
     # Dropping features of X or Y lowers the values and dropping Z's mostly raises them, so the
     # two are tried apart, lest they cancel.
-    error = rounding
+    blame = np.zeros(len(bases))
     for group in ([0, 1], [2][: len(bases) - 2]):
         if gain := max((coarse[i][1] for i in group), default=0):
             kept = [coarse[i][0] if i in group else rank for i, rank in enumerate(ranks)]
@@ -87,7 +91,9 @@ def _analyse(bases: list[Basis], moments: RunningMoments, residuals: Array, coun
             change = pairs.values.copy()
             rough_values = leading_pairs(rough, count).values
             change[: len(rough_values)] -= rough_values
-            error += _SAFETY * gain * np.abs(change).max(initial=0)
+            # Where the residual decays slowly, the gain is large and generous in itself.
+            blame[group] = min(_SAFETY * gain, 1 + gain) * np.abs(change).max(initial=0)
+    error = rounding + blame[1:].sum()
 
     real = pairs.values > ROUNDING_SHARE + rounding / 100
     f = nccco.x.inverse_root(ridges[0]) @ pairs.x[:, real]
@@ -97,7 +103,7 @@ def _analyse(bases: list[Basis], moments: RunningMoments, residuals: Array, coun
     functions = list(map(Basis.expansion, bases, (f, g, on_z), means))
     hs_norm = partial(float, np.linalg.norm(operator))
     solution = Solution("low_rank", pairs.values[real], functions, min(error, 1.0), hs_norm)
-    return Pass(solution, residuals, rounding)
+    return Pass(solution, residuals, blame, rounding)
 
 
 def _dimension(basis: Basis) -> int:

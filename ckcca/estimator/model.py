@@ -159,6 +159,10 @@ class ConditionalKernelCCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
         f, *g = self._evaluate(_tables(X, y, None, least_rows=1))
         return (f, g[0]) if g else f
 
+    def fit_transform(self, X: Any, y: Any, Z: Any = None) -> Any:
+        """Fit, and return f(X) alone, as a pipeline expects."""
+        return self.fit(X, y, Z).transform(X)
+
     def score(self, X: Any, y: Any, Z: Any = None) -> float:
         """E Cov(f, g | Z) / √(Var f · Var g) on these rows, averaged over the components.
 

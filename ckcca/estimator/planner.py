@@ -1,8 +1,10 @@
 """Choosing the solver and its ranks, so as to meet the tolerance at the least cost."""
 
 import math
+import warnings
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
 from ckcca.estimator import exact, low_rank
 from ckcca.estimator.basis import CHUNK_ROWS, Basis
@@ -18,14 +20,14 @@ _SAMPLING_SHARE = 0.1
 _CHEAP_EXACT_ROWS = 6000
 # Low rank costs as much as the exact solver at about this many rows per unit of rank.
 _BREAK_EVEN = 6
-# The error estimate is blind to rows that no landmark is near, so whatever it says, the mean
-# residual must be below this many times tol·ε.
+# Whatever the error estimate says, a mean residual must be below this many times tol·ε.
 _MOST_RESIDUAL = 1500
 _FIRST_RANK = 256
-# In units of rows·rank²: a pass of about a second, and one of some tens of seconds.
-_CHEAP_WORK, _DEFAULT_MAX_WORK = 1e9, 2e11
-_DEFAULT_MAX_RANK = 2048
+# In units of rows·(total rank)²: a pass of a fraction of a second, and one of about ten.
+_CHEAP_WORK, _DEFAULT_MAX_WORK = 1e10, 4.5e11
+_DEFAULT_MAX_RANK = 4096
 _PILOT_ROWS = 16384
+_NOTABLE_ERROR = 1e-2
 
 
 class Planner:
@@ -48,7 +50,7 @@ class Planner:
         self._exact_mb = 8 * len(blocks) * self._rows**2 / 2**20
         # At a total rank R, the peak is about 6 matrices of R × R and 6 of R × CHUNK_ROWS.
         width = math.sqrt(CHUNK_ROWS**2 / 4 + memory_mb * 2**20 / 8 / 6) - CHUNK_ROWS / 2
-        self._memory_rank = max(2, int(width / len(blocks)))
+        self._memory_rank = max(6, int(width))
 
     def solve(self, solver: str) -> Solution:
         affordable = self._exact_mb <= self._memory_mb
@@ -63,6 +65,13 @@ class Planner:
             solution = self._exact() if solver == "exact" else self._low_rank()
         if self._strict and solution.error > self._tol:
             raise self._refusal(solution.error)
+        if not self._strict and solution.error > max(_NOTABLE_ERROR, self._rows**-0.5):
+            warnings.warn(
+                f"The singular values may be {solution.error:.1g} from exact: the kernels need "
+                "more rank than the default spends. Set tol to a number to spend more.",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
         return solution
 
     def _exact(self) -> Solution:
@@ -70,7 +79,7 @@ class Planner:
 
     def _first_targets(self) -> Array:
         """Mean residuals that usually meet the tolerance. Errors average out over many rows."""
-        return np.clip(math.sqrt(self._rows) * 1.5, 50, 700) * self._tol * self._epsilons
+        return np.clip(math.sqrt(self._rows), 30, 700) * self._tol * self._epsilons
 
     def _cheap_low_rank(self) -> Solution | None:
         """The low-rank solution, if it meets the tolerance for less than the exact solver costs."""
@@ -81,43 +90,63 @@ class Planner:
             with serial_blas():
                 if not all(b.cover(t, max_rank) for b, t in zip(bases, targets, strict=True)):
                     break
-            solution, _, rounding = low_rank.solve(bases, self._count, self._verbose)
+            solution, *_, rounding = low_rank.solve(bases, self._count, self._verbose)
             if solution.error <= max(self._tol, 2 * rounding):
                 return solution
         return None
 
     def _low_rank(self) -> Solution:
         """Raise the ranks until the error estimate passes, or a limit stops them."""
-        limit, tol = self._memory_rank, self._tol
+        budget, tol, blocks = self._memory_rank, self._tol, len(self._blocks)
+        first_rank = max(_FIRST_RANK, 2 * self._count)
         if not self._strict:
-            by_work = max(_FIRST_RANK, math.isqrt(int(_DEFAULT_MAX_WORK / self._rows)))
-            limit = min(limit, max(min(_DEFAULT_MAX_RANK, by_work), 2 * self._count))
-        max_rank = min(limit, max(_FIRST_RANK, 2 * self._count))
+            by_work = min(_DEFAULT_MAX_RANK, math.isqrt(int(_DEFAULT_MAX_WORK / self._rows)))
+            budget = min(budget, max(by_work, blocks * first_rank))
+        max_rank = min(budget // blocks, first_rank)
         bases, targets = [Basis(block, self._rng) for block in self._blocks], self._first_targets()
         with serial_blas():
             covered = [b.cover(target, max_rank) for b, target in zip(bases, targets, strict=True)]
-        if self._strict and not all(covered) and limit < self._rows:
+        if self._strict and not all(covered) and budget < blocks * self._rows:
             self._refuse_if_hopeless(max_rank)
 
         while True:
-            solution, residuals, rounding = low_rank.solve(bases, self._count, self._verbose)
+            solution, residuals, blame, rounding = low_rank.solve(bases, self._count, self._verbose)
             ranks = np.array([basis.rank for basis in bases])
             capped = ranks >= max_rank
-            if not self._strict and capped.any() and self._rows * max_rank**2 > _CHEAP_WORK:
+            if not self._strict and capped.any() and self._rows * ranks.sum() ** 2 > _CHEAP_WORK:
                 tol = max(tol, _SAMPLING_SHARE / math.sqrt(self._rows))
-            left = np.maximum(residuals.mean(axis=1, dtype=float), 0)
+            failing = ~capped & self._misses_rows(residuals, tol)
             if solution.error > max(tol, 2 * rounding):
+                failing |= blame > (tol - rounding) / 2
+                left = np.maximum(residuals.mean(axis=1, dtype=float), 0)
                 targets = np.minimum(targets, left * tol / solution.error)
-            elif (capped | (left <= _MOST_RESIDUAL * tol * self._epsilons)).all():
+            if not failing.any():
                 return solution
-            if not self._strict and (ranks >= limit).any():
+            # The blocks that need more rank share what the others leave of the budget.
+            limit = int((budget - ranks[~failing].sum()) // failing.sum())
+            if not self._strict and (failing & capped).any() and limit < 1.2 * max_rank:
                 return solution
-            max_rank = min(limit, 2 * max_rank) if capped.any() else max_rank
+            if (failing & capped).any():
+                max_rank *= 2
+            # Just short of the limit, a pass would cost nearly as much as one at it.
+            max_rank = limit if 1.5 * max_rank > limit and capped.any() else min(max_rank, limit)
             with serial_blas():
-                for basis, missed, target in zip(bases, residuals, targets, strict=True):
-                    basis.repair(np.arange(self._rows), missed.astype(float), target, max_rank)
+                for i in np.flatnonzero(failing):
+                    missed = residuals[i].astype(float)
+                    bases[i].repair(np.arange(self._rows), missed, targets[i], max_rank)
             if (ranks == [basis.rank for basis in bases]).all():
                 return solution
+
+    def _misses_rows(self, residuals: Array, tol: float) -> np.ndarray:
+        """Which blocks leave too many rows far from every landmark, unseen by the estimate."""
+        allowed = _MOST_RESIDUAL * tol * self._epsilons
+        misses = residuals.mean(axis=1, dtype=float) > allowed
+        if len(misses) == 3:
+            # However small Z's ε, a row that Z's basis misses is at worst left unconditioned.
+            penalty = self._rows * self._epsilons[2]
+            unconditioned = np.minimum(residuals[2], penalty).mean(dtype=float) / penalty
+            misses[2] &= unconditioned > min(tol, *allowed[:2])
+        return misses
 
     def _refuse_if_hopeless(self, rank: int) -> None:
         """Extrapolate a small pilot's error to the largest rank, erring on the hopeful side."""
@@ -134,7 +163,8 @@ class Planner:
         if np.dot(before, endless) <= 0 or not endless[after.argmax()]:
             return
         decay = np.clip(np.dot(after, endless) / np.dot(before, endless), 0, 1)
-        doublings, error = math.log2(self._memory_rank / rank), passes[1].solution.error
+        doublings = math.log2(self._memory_rank / sum(endless) / rank)
+        error = passes[1].solution.error
         if error * decay ** (3 * doublings) * len(sample) / self._rows > self._tol:
             raise self._refusal(error)
 

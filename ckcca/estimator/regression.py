@@ -13,6 +13,8 @@ from ckcca.operators.nccco import Eigensystem
 
 # Values of ε, as shares of the block's total variance in feature space.
 _RIDGE_SHARES = np.logspace(0, -8, 17)
+# With a wide Z the error is flat as ε → 0, but a fit through every row leaves nothing to find.
+_INTERPOLATION_COST = 0.25
 _MAX_RANK = 256
 _RESIDUAL_SHARE = 1e-8
 _BANDWIDTH_STEP = 3.0
@@ -74,10 +76,13 @@ class Regression(NamedTuple):
             misses = targets - scores @ (filters[i, :, None] * projections)
             return np.einsum("ij,ij->i", misses, misses) @ slack[i] ** -2 / total
 
+        def cost(i: int) -> float:
+            return errors[i] * (1 + _INTERPOLATION_COST * (1 - slack[i].mean()) ** 4)
+
         errors = {i: error(i) for i in range(0, len(ridges), 2)}
-        coarse = min(errors, key=errors.__getitem__)
+        coarse = min(errors, key=cost)
         errors |= {i: error(i) for i in (coarse - 1, coarse + 1) if 0 <= i < len(ridges)}
-        best = min(errors, key=errors.__getitem__)
+        best = min(errors, key=cost)
         return cls(components, float(ridges[best]), float(errors[best]))
 
     def weights(self, targets: Array) -> Array:

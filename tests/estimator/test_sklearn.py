@@ -1,0 +1,75 @@
+"""The estimator as a scikit-learn citizen."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn
+from numpy.testing import assert_array_equal
+from sklearn.gaussian_process.kernels import RBF, DotProduct
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from ckcca import ConditionalKernelCCA
+
+
+@parametrize_with_checks([ConditionalKernelCCA()])
+def test_estimator_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("solver", ["exact", "low_rank"])
+def test_clones_and_pickles_give_the_same_answers(draw, solver):
+    blocks = draw()
+    model = ConditionalKernelCCA(kernel=(RBF() + DotProduct(), "rbf", "rbf"), solver=solver)
+    model.fit(*blocks)
+    for copy in (pickle.loads(pickle.dumps(model)), sklearn.clone(model).fit(*blocks)):
+        assert_array_equal(copy.transform(*blocks[:2]), model.transform(*blocks[:2]))
+        assert (copy.score(*blocks), copy.hs_norm()) == (model.score(*blocks), model.hs_norm())
+
+
+def test_grid_search_routes_z_to_fit_and_score(draw):
+    x, y, z = draw(200)
+    train, test = np.arange(140), np.arange(140, 200)
+    grid = {"kernel": ["linear", "rbf"]}
+    with sklearn.config_context(enable_metadata_routing=True):
+        search = GridSearchCV(ConditionalKernelCCA(), grid, cv=[(train, test)]).fit(x, y, Z=z)
+    direct = ConditionalKernelCCA().fit(x[train], y[train], z[train])
+    assert search.best_params_ == {"kernel": "rbf"}
+    assert search.best_score_ == direct.score(x[test], y[test], z[test])
+
+
+def test_a_score_never_drops_or_adds_z_silently(draw):
+    x, y, z = draw()
+    with pytest.raises(ValueError, match="enable_metadata_routing"):
+        GridSearchCV(ConditionalKernelCCA(), {}, error_score="raise").fit(x, y, Z=z)
+    with pytest.raises(ValueError, match="The fit had no Z"):
+        ConditionalKernelCCA().fit(x, y).score(x, y, z)
+
+
+def test_fit_transform_takes_z_alone_and_in_a_pipeline(draw):
+    x, y, z = draw()
+    expected = ConditionalKernelCCA().fit(x, y, z).transform(x)
+    assert_array_equal(ConditionalKernelCCA().fit_transform(x, y, z), expected)
+    with sklearn.config_context(enable_metadata_routing=True):
+        pipeline = make_pipeline(FunctionTransformer(), ConditionalKernelCCA())
+        assert_array_equal(pipeline.fit_transform(x, y, Z=z), expected)
+
+
+def test_pandas_output_keeps_the_index(draw):
+    x, y, z = draw()
+    frame = pd.DataFrame(x, columns=["a", "b"], index=range(1000, 1150))
+    model = ConditionalKernelCCA().set_output(transform="pandas").fit(frame, y, z)
+    assert list(model.feature_names_in_) == ["a", "b"]
+    assert model.transform(frame).index.equals(frame.index)
+
+
+@pytest.mark.parametrize("solver", ["exact", "low_rank"])
+def test_progress_is_shown_only_on_request(draw, capsys, solver):
+    ConditionalKernelCCA(solver=solver).fit(*draw())
+    assert not capsys.readouterr().err
+    ConditionalKernelCCA(solver=solver, verbose=True).fit(*draw())
+    assert "100%" in capsys.readouterr().err
