@@ -17,7 +17,7 @@ from ckcca.study.outcome import Row
 PROBLEMS = 12
 # A maximum is flat, so its place is known to about the root of its value's precision.
 PLACE_AGREEMENT = 1e-4
-THETA = 0.2
+THETA = 0.3
 REPLICATES = 10
 
 
@@ -65,7 +65,7 @@ def theorem_3(rng: Generator) -> Finding:
 
 def section_3_inequality(rng: Generator) -> tuple[Finding, list[Row]]:
     """On `cells`, with the distances of each block, of their union and of one single vector."""
-    law = Cells.model_validate({"points": 48}).law(smallest_epsilon=0)
+    law = Cells.model_validate({"jitters": 2, "points": 48}).law(smallest_epsilon=0)
     truth, sizes = law.population.truth, [10**power for power in range(3, 16)]
     blocks = list(pairwise([0, *truth.gaps(4)]))
     spans = [*blocks, (0, blocks[-1][1]), (0, 1)]
@@ -88,7 +88,7 @@ def section_3_inequality(rng: Generator) -> tuple[Finding, list[Row]]:
         "squared distances (read with t running to l_j, and estimates grouped as the truth is).",
         f"In {shares.size} fits of a law with blocks of 2 and 1, the left side is at most "
         f"{shares.max():.6f} of the right. At m = 1e15 the first block's distance is "
-        f"{rms[-1, 0]:.2f}, while its first vector alone is {rms[-1, -1]:.2f} away.",
+        f"{rms[-1, 0]:.2g}, while its first vector alone is {rms[-1, -1]:.2f} away.",
         at_most(shares.ravel(), 1 + AGREEMENT),
     )
     return finding, rows

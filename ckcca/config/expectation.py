@@ -6,8 +6,8 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from ckcca.config.grid import Theta
 from ckcca.scenarios.fields import Name, Number, Settings, Whole, listed, one_of
+from ckcca.study.experiment import QUANTITY_NAMES
 
-QUANTITIES = ("hs", "noise", "subspace_x", "subspace_y")
 VERDICTS = ("tight", "slack", "violated", "pre-asymptotic", "unresolved", "no-claim")
 
 LISTED = BeforeValidator(listed)
@@ -18,7 +18,7 @@ class Expectation(Settings):
     """The first four keys select rows of the rates table; an empty one selects all."""
 
     scenario: Annotated[list[Name], LISTED] = Field(default_factory=list)
-    quantity: Annotated[list[Annotated[str, one_of(*QUANTITIES)]], LISTED] = Field(["hs"])
+    quantity: Annotated[list[Annotated[str, one_of(*QUANTITY_NAMES)]], LISTED] = Field(["hs"])
     components: Annotated[list[Whole], LISTED] = Field(default_factory=list)
     theta: Annotated[list[Theta], LISTED] = Field(default_factory=list)
 

@@ -6,7 +6,8 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, ValidationInfo
 
-from ckcca.scenarios.fields import Number, Settings, UserCode, Whole, listed, one_of
+from ckcca.scenarios.fields import Number, Settings, Whole, listed, one_of
+from ckcca.scenarios.user_code import UserCode
 
 MAX_SIZES = 200
 MAX_THETAS = 100

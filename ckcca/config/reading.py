@@ -6,6 +6,7 @@ from typing import Any
 from ruamel.yaml import YAML, events
 from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.scanner import ScannerError
 
 MAX_BYTES = 2**18
 MAX_DEPTH = 16
@@ -68,6 +69,8 @@ def read_yaml(path: Path) -> Any:
         raise ConfigError(error.strerror) from None
     except MarkedYAMLError as error:
         cause = str(error.problem).partition(" with value ")[0]
+        hint = " (indent with plain spaces, and put one after each colon)"
+        cause += hint if isinstance(error, ScannerError) else ""
         raise ConfigError(f"line {error.problem_mark.line + 1}: {cause}") from None
     except (YAMLError, TypeError) as error:
         raise ConfigError(f"not readable as YAML in UTF-8: {error}") from None

@@ -72,7 +72,7 @@ def _located(keys: tuple[object, ...], cause: str) -> str:
 def _scenario(entry: Any, top: TopLevel, folder: Path) -> Scenario:
     if not isinstance(entry, dict):
         raise ValueError("expected `key: value` pairs, starting with family")
-    if "family" not in entry:
+    if not entry.get("family"):
         raise ValueError(f"the key family is required; choose from {', '.join(FAMILIES)}")
     if (kind := FAMILIES.get(str(entry["family"]))) is None:
         raise ValueError(

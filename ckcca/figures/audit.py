@@ -27,7 +27,11 @@ def blocks(read: Read) -> Iterator[Figure]:
             axes.plot(rows.m.astype(float), rows.rms, **styles[span])
         log_axes(axes)
 
-    panels = [] if frame.empty else [(f"cells on 48 points, θ = {frame.theta[0]:g}", frame)]
+    panels = (
+        []
+        if frame.empty
+        else [(f"cells with two jitters, on 48 points, θ = {frame.theta[0]:g}", frame)]
+    )
     keys = [key(span, **style) for span, style in styles.items()]
     return pages(panels, draw, (SAMPLE_SIZE, "distance d for X"), keys)
 

@@ -115,7 +115,7 @@ def choice(read: Read) -> Iterator[Figure]:
         places = np.arange(len(tuned))
         drawn = axes.barh(places, tuned.saving - 1, 0.65, left=1, color=BLUE)
         notes = [
-            f" {number_label(row.saving)}, with θ = {row.best_theta:.2f} for {row.paper_theta:.2f}"
+            f" {number_label(row.saving)} (θ = {row.best_theta:.2f}, not {row.paper_theta:.2f})"
             for row in tuned.itertuples()
         ]
         axes.bar_label(drawn, notes)

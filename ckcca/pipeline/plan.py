@@ -14,7 +14,7 @@ from typing import NamedTuple
 from ckcca.config import Study
 from ckcca.figures import CAPTIONS
 from ckcca.pipeline import store
-from ckcca.scenarios.fields import fingerprint
+from ckcca.scenarios.fingerprint import fingerprint
 from ckcca.study.experiment import Experiment
 
 PACKAGE = Path(__file__).parent.parent

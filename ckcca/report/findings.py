@@ -43,12 +43,12 @@ def findings(
     if not (first := bounds[bounds.theorem == "theorem-1"]).empty:
         yield (
             "With its explicit constant, Theorem 1's bound stays above 1 until "
-            f"m = 1e{first.log10_m_informative.min():.0f} at the earliest."
+            f"m = 1e{int(first.log10_m_informative.min())} at the earliest."
         )
     if not (tuned := schedules.dropna(subset="saving")).empty:
         yield (
             f"The best θ lies above the paper's limit of 1/3 in {(tuned.best_theta > 1 / 3).sum()} "
             f"of {len(tuned)} scenarios. On the leading-order error curves, the paper's best θ "
-            f"needs {tuned.saving.min():.2g} to {tuned.saving.max():.2g} times as many samples "
+            f"needs {tuned.saving.min():,.1f} to {tuned.saving.max():,.0f} times as many samples "
             "for the same error."
         )

@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from ruamel.yaml import YAML
+from ruamel.yaml.resolver import BaseResolver
 
 from ckcca.config import Study
 from ckcca.figures import CAPTIONS, files_of
@@ -29,6 +30,8 @@ def _cell(value: object) -> str:
 def _config_text(study: Study) -> str:
     writer, text = YAML(typ="safe", pure=True), StringIO()
     writer.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
+    writer.Resolver = BaseResolver  # Numbers are kept as text; this writes them without quotes.
+    writer.width = 100
     writer.dump(study.given, text)
     return text.getvalue()
 

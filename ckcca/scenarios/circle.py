@@ -154,4 +154,4 @@ class CircleLaw(_OnCircle, StreamedLaw):
                 yield sums.covariances(self.population.eigenvalues[0])
 
     def cost(self, sizes: Sequence[int]) -> tuple[float, float]:
-        return sizes[-1] * (2e-7 + 2e-9 * self.frequencies), 100 + 2e-3 * self.frequencies**2
+        return sizes[-1] * (2e-7 + 4e-10 * self.frequencies), 100 + 2e-3 * self.frequencies**2

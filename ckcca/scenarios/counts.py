@@ -4,6 +4,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from numpy.random import Generator
@@ -20,14 +21,21 @@ class CountSampler:
     """Exact multinomial counts, by whichever route is cheapest at each size."""
 
     def __init__(self, probabilities: Array) -> None:
-        # numpy subtracts each probability from a running total and gives the last cell the
-        # rest, so rounding would swamp a rare cell that came late. Rare cells go first.
-        self.order = np.argsort(probabilities, kind="stable")
-        self._ascending = probabilities[self.order]
-        self._cumulative = np.cumsum(self._ascending)[:-1]
+        self._probabilities = probabilities
+        self._cumulative = np.cumsum(probabilities)[:-1]
+        # numpy subtracts each probability from a running total and gives the last cell the rest.
+        # Rounding would swamp a rare cell at the end, so a likely one trades places with it.
+        # Not the likeliest: among equal cells, a processor's last bit would then pick the sample.
+        likely = np.argmax(probabilities > probabilities.max() / math.e)
+        self._traded = np.array([likely, len(probabilities) - 1])
+        self._likely_last = self._trade(probabilities.copy())
+
+    def _trade(self, values: NDArray) -> NDArray:
+        values[self._traded] = values[self._traded[::-1]]
+        return values
 
     def add(self, counts: NDArray[np.int64], size: int, rng: Generator) -> None:
-        """Add `size` new draws to `counts`, whose cells are in `self.order`."""
+        """Add `size` new draws to `counts`."""
         cells = len(counts)
         if size <= cells:
             uniforms = np.sort(rng.random(size))
@@ -37,12 +45,12 @@ class CountSampler:
             # Aim a little short of the size, then draw the few that are missing one by one.
             missing = -1
             while missing < 0:
-                draw = rng.poisson((size - margin) * self._ascending)
+                draw = rng.poisson((size - margin) * self._probabilities)
                 missing = size - int(draw.sum())
             counts += draw
             self.add(counts, missing, rng)
         else:
-            counts += rng.multinomial(size, self._ascending)
+            counts += self._trade(rng.multinomial(size, self._likely_last))
 
 
 class FiniteLaw(Law):
@@ -62,16 +70,13 @@ class FiniteLaw(Law):
         return self.features
 
     @cached_property
-    def _sampler(self) -> tuple[CountSampler, NDArray[np.intp]]:
-        sampler = CountSampler(self.probabilities.ravel())
-        return sampler, np.argsort(sampler.order).reshape(self.probabilities.shape)
+    def _sampler(self) -> CountSampler:
+        return CountSampler(self.probabilities.ravel())
 
     def stream(self, sizes: Sequence[int], rng: Generator) -> Iterator[Covariances]:
-        sampler, position = self._sampler
-        counts = np.zeros(self.cells, dtype=np.int64)
-        for before, size in zip([0, *sizes], sizes, strict=False):
-            sampler.add(counts, size - before, rng)
-            table = counts.take(position)
+        table = np.zeros(self.probabilities.shape, dtype=np.int64)
+        for before, size in pairwise([0, *sizes]):
+            self._sampler.add(table.ravel(), size - before, rng)
             xy, xz, yz = (table.sum(axis) / size for axis in (2, 1, 0))
             margins = xy.sum(1), xy.sum(0), xz.sum(0)
             centred = [rows - p @ rows for rows, p in zip(self.features, margins, strict=True)]

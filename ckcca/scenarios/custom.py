@@ -14,9 +14,10 @@ from pydantic import BeforeValidator, Field, PlainValidator
 from ckcca.operators.filters import Filter
 from ckcca.operators.moments import Array, Covariances
 from ckcca.scenarios.family import Family, Law, Regularity
-from ckcca.scenarios.fields import UserCode, number, whole_number
+from ckcca.scenarios.fields import number, whole_number
 from ckcca.scenarios.population import Blocks, Population
 from ckcca.scenarios.streamed import PILOT_ROWS, StreamedLaw
+from ckcca.scenarios.user_code import UserCode
 
 MAX_FEATURES = 512
 CHECK_ROWS = 2**16

@@ -25,8 +25,9 @@ class Regularity:
     """A law's exponents. The defaults are those of any finite-dimensional law.
 
     AA holds for exponents below r, q and t. Covariance eigenvalues fall like k^-alpha.
-    Before the filter saturates, the bias is of order ε^bias_order; None means that it is found
-    by following the exact bias to ε → 0. The noise is of order ε^-noise_growth/√m.
+    Before the filter saturates, the bias is of order ε^bias_order; None means min(r, q, t) or,
+    if that is infinite, the order of the exact bias as ε → 0.
+    The noise is of order ε^-noise_growth/√m.
     """
 
     r: float = math.inf

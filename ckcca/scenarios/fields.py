@@ -1,16 +1,12 @@
-"""Values as people type them in a config: numbers, arrays and references to Python files."""
+"""Values as people type them in a config: numbers, names, arrays and mappings."""
 
 import difflib
-import hashlib
 import math
 import numbers
 import re
-import sys
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass
 from decimal import Decimal
-from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -93,7 +89,7 @@ def _shown(value: Any) -> str:
     return names.get(type(value), repr(value))
 
 
-def _beside_config(name: str, info: ValidationInfo) -> Path:
+def beside_config(name: str, info: ValidationInfo) -> Path:
     path = (Path(info.context or ".") / Path(name).expanduser()).resolve()
     if not path.is_file():
         raise ValueError(f"there is no file {path}")
@@ -107,7 +103,7 @@ def _numbers(value: Any) -> Any:
 def array(value: Any, info: ValidationInfo) -> Array:
     """Finite numbers, from nested lists or from the .npy file that a string names."""
     if isinstance(value, str | Path):
-        path = _beside_config(str(value), info)
+        path = beside_config(str(value), info)
         try:
             # Mapped, so that the size is known before anything is allocated.
             value = np.lib.format.open_memmap(path, mode="r")
@@ -126,43 +122,6 @@ def array(value: Any, info: ValidationInfo) -> Array:
     return np.array(value, dtype=float, order="C")
 
 
-@dataclass(frozen=True)
-class UserCode:
-    """A function or class in the user's own file, written `file.py:name`."""
-
-    path: Path
-    name: str
-    digest: str
-
-    @classmethod
-    def parse(cls, value: Any, info: ValidationInfo) -> "UserCode":
-        file, _, name = str(value).rpartition(":")
-        if not file.endswith(".py"):
-            raise ValueError(f"expected file.py:name, not {value!r}")
-        path = _beside_config(file, info)
-        code = cls(path, name, hashlib.sha256(path.read_bytes()).hexdigest())
-        code.load()
-        return code
-
-    def load(self) -> Any:
-        module_name = f"ckcca_user_{self.digest}"
-        if module_name not in sys.modules:
-            spec = spec_from_file_location(module_name, self.path)
-            assert spec is not None
-            sys.modules[module_name] = module = module_from_spec(spec)
-            try:
-                # Not the loader: its bytecode cache misses an edit made within the same second.
-                exec(compile(self.path.read_bytes(), self.path, "exec"), vars(module))
-            except Exception as error:
-                del sys.modules[module_name]
-                raise ValueError(f"{self.path} fails to load: {error!r}") from None
-        found = vars(sys.modules[module_name])
-        if self.name not in found:
-            public = [name for name in found if callable(found[name])]
-            raise ValueError(f"{self.path} has no {self.name!r}; {suggestion(self.name, public)}")
-        return found[self.name]
-
-
 class Settings(BaseModel):
     """A mapping of the config. It refuses unknown keys."""
 
@@ -179,25 +138,6 @@ class Settings(BaseModel):
             raise ValueError(f"expected `key: value` pairs, not {_shown(data)}")
         refuse_unknown_keys(data, cls.known_keys())
         return data
-
-
-def fingerprint(value: Any, with_sources: bool = True) -> str:
-    """A hash of values alone: not of key order, file locations or the machine."""
-
-    def plain(item: Any) -> Any:
-        if isinstance(item, BaseModel):
-            return type(item).__name__, plain(dict(item))
-        if isinstance(item, dict):
-            return sorted((key, plain(entry)) for key, entry in item.items())
-        if isinstance(item, list | tuple):
-            return [plain(entry) for entry in item]
-        if isinstance(item, np.ndarray):
-            return item.shape, hashlib.sha256(item.tobytes()).hexdigest()
-        if isinstance(item, UserCode):
-            return item.name, item.digest if with_sources else ""
-        return item
-
-    return hashlib.sha256(ascii(plain(value)).encode()).hexdigest()[:20]
 
 
 Number = Annotated[float, BeforeValidator(number)]

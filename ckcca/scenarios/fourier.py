@@ -16,15 +16,25 @@ class FourierSums:
         import finufft
 
         modes = (4 * frequencies + 1, 2 * frequencies + 1)
-        # One thread keeps the order of summation, and so the result, fixed.
-        self._plan = finufft.Plan(1, modes, eps=precision, isign=1, nthreads=1, upsampfac=2.0)
+        self._plan = finufft.Plan(
+            1,
+            modes,
+            eps=precision,
+            isign=1,
+            # One thread keeps the order of summation, and so the result, fixed.
+            nthreads=1,
+            upsampfac=2.0,
+            # Sorting the points pays only once the grid outgrows the cache.
+            spread_sort=int(frequencies > 100),
+        )
         self._frequencies = frequencies
         self._sums = np.zeros((3, *modes), dtype=complex)
         self._count = 0
 
     def add(self, positions: Array) -> None:
         """Take positions of shape (3, n), with period 1."""
-        angles = 2 * np.pi * positions
+        angles = positions - np.rint(positions)
+        angles *= 2 * np.pi
         ones = np.ones(angles.shape[1], dtype=complex)
         for block in range(3):
             self._plan.setpts(angles[block], angles[(block + 1) % 3])

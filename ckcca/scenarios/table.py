@@ -11,8 +11,9 @@ from pydantic import BeforeValidator, Field, PlainValidator, ValidationInfo
 from ckcca.operators.moments import Array
 from ckcca.scenarios.counts import MAX_POINTS, FiniteLaw
 from ckcca.scenarios.family import MAX_COUNTED_SIZE, Family, Law
-from ckcca.scenarios.fields import Number, Settings, UserCode, Whole, array, suggestion
+from ckcca.scenarios.fields import Number, Settings, Whole, array, suggestion
 from ckcca.scenarios.population import Blocks, Population
+from ckcca.scenarios.user_code import UserCode
 
 KERNELS = ("delta", "linear", "polynomial", "rbf", "laplacian")
 MAX_COORDINATES = 256

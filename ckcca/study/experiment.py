@@ -9,7 +9,8 @@ import numpy as np
 from ckcca.operators.filters import Filter, iterated_tikhonov, tikhonov
 from ckcca.operators.moments import Array
 from ckcca.scenarios.family import Family, Law
-from ckcca.scenarios.fields import UserCode, fingerprint
+from ckcca.scenarios.fingerprint import fingerprint
+from ckcca.scenarios.user_code import UserCode
 
 
 class Quantity(NamedTuple):
@@ -23,6 +24,7 @@ class Quantity(NamedTuple):
         return self.name[-1]
 
 
+QUANTITY_NAMES = ("hs", "noise", "subspace_x", "subspace_y")
 HS = Quantity("hs")
 NOISE = Quantity("noise")
 

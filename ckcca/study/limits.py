@@ -42,10 +42,13 @@ def orders(experiment: Experiment, quantity: Quantity) -> tuple[float, float]:
         if quantity == HS
         else (regularity.subspace_bias_order, regularity.subspace_noise_growth)
     )
+    if declared is None and math.isfinite(regularity.smoothness):
+        declared = regularity.smoothness
     if declared == math.inf:
         return declared, growth
+    saturation = qualification(spectral_filter)
     if declared is not None:
-        return min(declared, qualification(spectral_filter)), growth
+        return min(declared, saturation), growth
     population = law.population
     asked = [HS, NOISE] if quantity == HS else [HS, NOISE, quantity]
 
@@ -56,4 +59,7 @@ def orders(experiment: Experiment, quantity: Quantity) -> tuple[float, float]:
     eigenvalues = np.concatenate(population.eigenvalues)
     if not eigenvalues.size:
         return math.inf, growth
-    return vanishing_order(bias, 10 * eigenvalues.max(), 1e-12 * eigenvalues.min()), growth
+    followed = vanishing_order(bias, 10 * eigenvalues.max(), 1e-12 * eigenvalues.min())
+    # In finite dimensions the bias falls at least as fast as the filter's residual. A lower
+    # reading comes from a bias that sank into rounding before it reached its limit.
+    return max(followed, saturation), growth

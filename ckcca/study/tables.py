@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from ckcca.scenarios.circle import CircleFamily
-from ckcca.scenarios.fields import fingerprint
+from ckcca.scenarios.fingerprint import fingerprint
 from ckcca.study.csv_files import typed
+from ckcca.study.experiment import QUANTITY_NAMES
 from ckcca.study.outcome import Outcome, Row
 from ckcca.study.probability import bound_rows
 from ckcca.study.schedules import schedule_row
@@ -38,7 +39,7 @@ def _replicates(name: str, outcome: Outcome) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "scenario": name,
-            "quantity": pd.array(names, dtype="string")[quantity],
+            "quantity": pd.Categorical(names, QUANTITY_NAMES)[quantity],
             "components": pd.array(components, dtype="Int64")[quantity],
             "theta": np.array(experiment.thetas)[theta],
             "m": np.array(experiment.sizes)[size],

@@ -23,4 +23,7 @@ def verdict(slope: Slope, limit: float, claimed: float, noise_agrees: bool) -> s
     found = _compare(slope.ci_low, claimed)
     if found != _compare(slope.ci_high, claimed):
         return "unresolved"
+    if found == _compare(0, claimed) == "tight":
+        # The claim is so small that an error which never falls would pass too.
+        return "unresolved"
     return found if found == _compare(limit, claimed) else "pre-asymptotic"

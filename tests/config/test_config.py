@@ -3,7 +3,7 @@ import pytest
 from helpers import ROOT, THREE_SYMBOLS
 
 from ckcca.config import ConfigError, load_study
-from ckcca.scenarios.fields import fingerprint
+from ckcca.scenarios.fingerprint import fingerprint
 
 CLEAN = """\
 seed: 3

@@ -21,7 +21,7 @@ def pearson_statistics(drawn_from, judged_by, size, repeats=300):
     for row in counts:
         sampler.add(row, size, rng)
     assert (counts.sum(axis=1) == size).all()
-    expected = size * judged_by[sampler.order]
+    expected = size * judged_by
     return np.sum((counts - expected) ** 2 / expected, axis=1)
 
 
@@ -40,7 +40,7 @@ def test_a_cell_below_rounding_gets_its_share():
     counts, rng = np.zeros(3, dtype=np.int64), np.random.default_rng(0)
     for _ in range(2000):
         sampler.add(counts, 10**15, rng)
-    assert counts[0] == pytest.approx(60, abs=4 * np.sqrt(60))
+    assert counts[2] == pytest.approx(60, abs=4 * np.sqrt(60))
 
 
 def test_lattice_stream_equals_the_gram_formulas_on_the_same_rows():
@@ -48,7 +48,7 @@ def test_lattice_stream_equals_the_gram_formulas_on_the_same_rows():
     covariances = next(lattice.stream([200], np.random.default_rng(0)))
     sampler, counts = CountSampler(lattice.probabilities.ravel()), np.zeros(512, dtype=np.int64)
     sampler.add(counts, 200, np.random.default_rng(0))
-    rows = np.unravel_index(np.repeat(sampler.order, counts), (8, 8, 8))
+    rows = np.unravel_index(np.repeat(np.arange(512), counts), (8, 8, 8))
     k = np.arange(1, 4)
     grams = [6 * np.cos(np.pi / 4 * (x[:, None] - x)[..., None] * k) @ k**-4.0 for x in rows]
     dense = reference.gram_singular_values(*grams, 0.01)
@@ -76,8 +76,12 @@ def test_the_estimator_gives_the_studys_singular_values():
     np.testing.assert_allclose(model.singular_values_, singular_values(covariances, 0.1), atol=1e-6)
 
 
-def test_fourier_sums_equal_dense_features_entry_by_entry():
-    circle = law(family="shift", beta=1.5)
+# Ten jitters carry points several times round the circle.
+@pytest.mark.parametrize(
+    "scenario", [{"family": "shift", "beta": 1.5}, {"family": "cells", "jitters": 10}]
+)
+def test_fourier_sums_equal_dense_features_entry_by_entry(scenario):
+    circle = law(**scenario)
     fast = next(circle.stream([3000], np.random.default_rng(0)))
     features = circle.sample_features(3000, np.random.default_rng(0))
     dense = type(fast).split(np.cov(features.T, ddof=0), circle.dimension, circle.dimension)

@@ -4,7 +4,7 @@ from functools import partial
 import numpy as np
 import pytest
 from helpers import THREE_SYMBOLS, experiment
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from ckcca import run_study
@@ -117,5 +117,7 @@ def mismatches(seed):
 
 @settings(max_examples=25)
 @given(st.integers(0, 2**32))
+@example(568)
+@example(815)
 def test_a_right_estimate_is_never_a_mismatch(seed):
     assert not mismatches(seed)

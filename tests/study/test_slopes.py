@@ -47,6 +47,7 @@ def test_an_error_of_zero_has_no_slope():
         ((0.099, 0.101), 0.1, math.nan, True, "no-claim"),
         ((math.nan, math.nan), 0.1, 0.1, True, "unresolved"),
         ((0.05, 0.15), 0.1, 0.1, True, "unresolved"),
+        ((0.0, 0.001), 0.006, 0.003, True, "unresolved"),
         ((0.099, 0.101), 0.1, 0.1, True, "tight"),
         ((0.099, 0.101), 0.1, 0.05, True, "slack"),
         ((0.099, 0.101), 0.1, 0.2, True, "violated"),

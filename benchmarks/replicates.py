@@ -1,0 +1,98 @@
+"""One replicate of each family on one core, draws and analysis together."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from benchmarks.measure import Row, seconds, seconds_and_peak_mb
+from ckcca.config import load_study
+from ckcca.scenarios.streamed import StreamedLaw
+from ckcca.study.experiment import Experiment
+from ckcca.study.prediction import predict
+from ckcca.study.simulation import simulate_replicate
+
+RNG = np.random.default_rng(0)
+
+
+def _experiment(**scenario: Any) -> Experiment:
+    return load_study({"scenarios": {"one": scenario}}).scenarios["one"].experiment
+
+
+def _dense_draws(experiment: Experiment) -> None:
+    for size in experiment.sizes:
+        RNG.multinomial(size, experiment.law.probabilities.ravel())
+
+
+def _draws_alone(experiment: Experiment) -> None:
+    whole, rest = divmod(experiment.sizes[-1], 2**16)
+    for length in [2**16] * whole + [rest]:
+        experiment.law.draw(length, RNG)
+
+
+def _moments(experiment: Experiment) -> None:
+    deque(experiment.law.stream(experiment.sizes, RNG), maxlen=0)
+
+
+def _dense_features(experiment: Experiment) -> None:
+    deque(StreamedLaw.stream(experiment.law, experiment.sizes, RNG), maxlen=0)
+
+
+BASELINES: dict[Callable[[Experiment], None], str] = {
+    _dense_draws: "numpy's multinomial alone",
+    _draws_alone: "the draws alone",
+    _dense_features: "dense features",
+}
+
+
+def _cases(quick: bool) -> Iterator[tuple[str, Experiment, Callable[[Experiment], None]]]:
+    shift = {"family": "shift", "beta": 2.5}
+    weights = RNG.dirichlet(np.ones(40 * 50 * 30)).reshape(40, 50, 30)
+    yield (
+        "table, 40×50×30, to 1e15",
+        _experiment(family="table", probabilities=weights),
+        _dense_draws,
+    )
+    yield "shift, 31 points, to 1e15", _experiment(**shift, points=31), _dense_draws
+    yield "gaussian, to 1e4", _experiment(family="gaussian", m=[1e3, 1e4]), _draws_alone
+    yield "shift on the circle, to 1e4", _experiment(**shift, m=[1e3, 1e4]), _dense_features
+    if quick:
+        return
+    yield "shift, 97 points, to 1e15", _experiment(**shift, points=97), _dense_draws
+    yield "cells, 96 points, to 1e15", _experiment(family="cells", points=96), _dense_draws
+    yield "shift, 151 points, to 1e15", _experiment(**shift, points=151), _dense_draws
+    yield (
+        "shift, 97 points, to 1e5",
+        _experiment(**shift, points=97, m=[1e3, 1e4, 1e5]),
+        _dense_draws,
+    )
+    to_1e7 = {"min": 1e3, "max": 1e7}
+    yield "shift on the circle, to 1e7", _experiment(**shift, m=to_1e7), _draws_alone
+    yield (
+        "cells on the circle, to 1e7",
+        _experiment(family="cells", jitters=2, m=to_1e7),
+        _draws_alone,
+    )
+    yield "gaussian, to 1e7", _experiment(family="gaussian", m=to_1e7), _draws_alone
+    forty_eight = _experiment(**shift, m=1e6, tolerance=0.00115)
+    yield f"shift, {forty_eight.law.frequencies} frequencies, 1e6", forty_eight, _dense_features
+
+
+def rows(quick: bool) -> Iterator[Row]:
+    with threadpool_limits(1):
+        for case, experiment, baseline in _cases(quick):
+            replicate = partial(simulate_replicate, experiment, 0)
+            _ = experiment.quantities  # Set-up is paid once a job, not once a replicate.
+            floor = BASELINES[baseline], seconds(partial(baseline, experiment))
+            yield Row(case, *seconds_and_peak_mb(replicate), *floor)
+            if case == "shift, 97 points, to 1e15":
+                yield Row(
+                    "… its draws and moments",
+                    *seconds_and_peak_mb(partial(_moments, experiment)),
+                    *floor,
+                )
+                prediction = seconds_and_peak_mb(partial(predict, experiment))
+                yield Row("… its prediction", *prediction, "20 replicates", 20 * seconds(replicate))

@@ -1,0 +1,86 @@
+"""The commands that users type, and the stages of a run."""
+
+import json
+import shutil
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks.commands import CKCCA, command
+from benchmarks.measure import Row
+from ckcca.config import load_study
+from ckcca.scenarios.streamed import StreamedLaw
+
+PYTHON = [sys.executable, "-c"]
+JOB = [sys.executable, "-m", "ckcca.pipeline.jobs"]
+BLANK_FIGURE = (
+    "import pandas, matplotlib.figure as f; f.Figure().subplots().figure.savefig('a.png')"
+)
+CLUSTER = Path(__file__).parent.parent / "workflow/cluster.yaml"
+
+
+def _stages(folder: Path) -> Iterator[Row]:
+    def row(case: str, words: list[str], floor: str, code: str) -> Row:
+        return Row(case, *command(words, folder, 2), floor, command([*PYTHON, code], folder, 2)[0])
+
+    plan = "results/work/plan.pickle"
+    yield row("ckcca --help", [*CKCCA, "--help"], "starting Python", "")
+    yield row(
+        "the tables",
+        [*JOB, "tables", plan],
+        "importing its libraries",
+        "import pandas, scipy.optimize",
+    )
+    for kind in ("exponents", "errors", "subspaces-x"):
+        words = [*JOB, "figure", kind, "results", "receipt.json"]
+        yield row(f"figure `{kind}`, PNG and PDF", words, "one blank PNG", BLANK_FIGURE)
+    yield row(
+        "the report", [*JOB, "report", plan], "importing its libraries", "import pandas, jinja2"
+    )
+
+
+def _cluster(folder: Path) -> Iterator[Row]:
+    """One replicate of each scenario, streamed to a tenth of its m, and scaled to the whole."""
+    total = estimated = peak = 0.0
+    for name, (experiment, replicates) in load_study(CLUSTER).scenarios.items():
+        top = 1e8 if isinstance(experiment.law, StreamedLaw) else 1e17
+        code = (
+            "from dataclasses import replace; from ckcca.config import load_study;"
+            "from ckcca.study.simulation import simulate; import time, pathlib, threadpoolctl;"
+            f"whole = load_study({str(CLUSTER)!r}).scenarios[{name!r}].experiment;"
+            f"part = replace(whole, sizes=tuple(m for m in whole.sizes if m <= {top}));"
+            "vars(part)['law'] = whole.law; threadpoolctl.threadpool_limits(1);"
+            "start = time.perf_counter(); simulate(part, range(1));"
+            "pathlib.Path('time').write_text(str((time.perf_counter() - start)"
+            " * (whole.sizes[-1] / part.sizes[-1])))"
+        )
+        peak = max(peak, command([*PYTHON, code], folder)[1])
+        total += replicates * json.loads((folder / "time").read_text())
+        estimated += replicates * experiment.seconds_per_replicate()
+    case = f"cluster.yaml, scaled up from m = 1e8: {total / 3600:.0f} core-hours"
+    yield Row(case, total, peak, "the scheduler's estimate", estimated)
+
+
+def rows(quick: bool) -> Iterator[Row]:
+    with TemporaryDirectory() as scratch:
+        folder, empty = Path(scratch), Path(scratch, "empty")
+        template = "small" if quick else "default"
+        command([*CKCCA, "init", "--template", template], folder)
+        one_core = command([*CKCCA, "run", "--cores", "1"], folder)[0]
+        shutil.rmtree(folder / "results")
+        two_cores = command([*CKCCA, "run", "--cores", "2"], folder)
+        yield Row(f"the {template} study on two cores", *two_cores, "on one core", one_core)
+
+        empty.mkdir()
+        (empty / "Snakefile").write_text("")
+        floor = command([sys.executable, "-m", "snakemake", "--cores", "1"], empty, 5)[0]
+        yield Row(
+            "a rerun with nothing to do",
+            *command([*CKCCA, "run"], folder, 5),
+            "an empty Snakefile",
+            floor,
+        )
+        yield from _stages(folder)
+        if not quick:
+            yield from _cluster(folder)
