@@ -13,13 +13,14 @@ from sklearn.gaussian_process.kernels import RBF, DotProduct
 from sklearn.kernel_approximation import Nystroem
 from sklearn.metrics.pairwise import rbf_kernel
 
-from benchmarks.measure import Row, print_table, seconds, seconds_and_peak_mb
+from benchmarks.measure import Row, seconds, seconds_and_peak_mb
 from ckcca import ConditionalKernelCCA
 
 Blocks = list[np.ndarray]
 Baseline = tuple[str, float]
 
 EPSILON = 1e-2
+CALLABLE = RBF(1.5) + DotProduct()
 _FLOOR_ROWS = 4096
 
 
@@ -38,14 +39,13 @@ def _gamma(blocks: Blocks) -> float:
     return 0.5 / blocks[0].shape[1]
 
 
-def kcca(blocks: Blocks, kernel: str = "rbf") -> KCCA:
-    m = len(blocks[0])
+def kcca(blocks: Blocks, kernel: str = "rbf") -> tuple[Baseline, Baseline]:
+    """The peer's fit and its transform, at the shrinkage that equals our ε."""
+    m, name = len(blocks[0]), f"cca-zoo KCCA, {kernel}"
     shrinkage = m * EPSILON / (m - 1 + m * EPSILON)
-    return KCCA(2, kernel=kernel, gamma=_gamma(blocks), shrinkage=shrinkage).fit(blocks[:2])
-
-
-def kcca_fit(blocks: Blocks, kernel: str = "rbf") -> Baseline:
-    return "cca-zoo KCCA", seconds(partial(kcca, blocks, kernel))
+    peer = KCCA(2, kernel=kernel, gamma=_gamma(blocks), shrinkage=shrinkage)
+    fit = seconds(lambda: peer.fit(blocks[:2]))
+    return (name, fit), (name, seconds(lambda: peer.transform(blocks[:2])))
 
 
 def nystroem_fit(blocks: Blocks) -> Baseline:
@@ -57,9 +57,9 @@ def nystroem_fit(blocks: Blocks) -> Baseline:
 
 
 def moments_floor(model: ConditionalKernelCCA, m: int) -> Baseline:
-    """The one product that a pass cannot do without, as if Z's rank were X's."""
-    x, y = map(len, model.support_)
-    features = np.ones((2 * x + y, _FLOOR_ROWS))
+    """The BLAS product of one pass, with a feature for each of the fit's landmarks."""
+    landmarks = sum(len(function.support) for function in model._solution.functions)
+    features = np.ones((landmarks, _FLOOR_ROWS))
     return "floor: features × features", seconds(lambda: features @ features.T) * m / _FLOOR_ROWS
 
 
@@ -85,20 +85,27 @@ def fit_row(
 
 def _gram_sized(m: int, columns: int) -> Iterator[Row]:
     blocks = draw(m, columns)
-    peer = kcca_fit(blocks)
+    peer, _ = kcca(blocks)
     yield fit_row("fit", fixed(blocks), blocks, peer)
     yield fit_row("default fit", ConditionalKernelCCA(), blocks, peer)
     for solver in ("exact", "low_rank"):
         yield fit_row(f"fit, solver={solver}", fixed(blocks, solver=solver), blocks, peer)
+    if columns == 2:
+        x, y, z = blocks
+        wiggly = [np.sin(3 * z) + x / 10, np.sin(3 * z) + y / 10, z]
+        yield fit_row("default fit, wiggly in Z", ConditionalKernelCCA(), wiggly, kcca(wiggly)[0])
 
 
 def _kernels(m: int) -> Iterator[Row]:
-    blocks = draw(m, 2)
-    for ours, theirs in (("laplacian", "laplacian"), ("linear", "linear"), ("polynomial", "poly")):
-        yield fit_row(f"fit, {ours}", fixed(blocks, kernel=ours), blocks, kcca_fit(blocks, theirs))
-    peer = "cca-zoo KCCA, RBF", kcca_fit(blocks)[1]
-    yield fit_row("fit, callable", fixed(blocks, kernel=RBF(1.5) + DotProduct()), blocks, peer)
-    yield fit_row("fit, delta", fixed(blocks, kernel="delta"), [b.round() for b in blocks], peer)
+    theirs = {"laplacian": "laplacian", "linear": "linear", "polynomial": "poly"}
+    for name in (*theirs, "delta", "callable"):
+        blocks = [block.round() if name == "delta" else block for block in draw(m, 2)]
+        peer_fit, peer_transform = kcca(blocks, theirs.get(name, "rbf"))
+        for solver in ("exact", "low_rank"):
+            model = fixed(blocks, kernel=CALLABLE if name == "callable" else name, solver=solver)
+            yield fit_row(f"fit, {name}", model, blocks, peer_fit)
+            case = f"transform, {name}, {m:,} × 2 ({solver})"
+            yield row(case, partial(model.transform, *blocks[:2]), peer_transform)
 
 
 def _streamed(m: int) -> Iterator[Row]:
@@ -136,7 +143,7 @@ def _after_the_fit(m: int, solver: str) -> Iterator[Row]:
 
 
 def rows(quick: bool) -> Iterator[Row]:
-    small, large = (200, 5000) if quick else (2000, 1_000_000)
+    small, large = (80, 1000) if quick else (2000, 1_000_000)
     if not quick:
         yield from _gram_sized(100, 2)
         yield from _gram_sized(small, 10)
@@ -148,12 +155,8 @@ def rows(quick: bool) -> Iterator[Row]:
     if not quick:
         blocks = draw(100_000, 2)
         yield fit_row("fit, laplacian", fixed(blocks, kernel="laplacian"), blocks)
-        yield fit_row("fit, callable", fixed(blocks, kernel=RBF(1.5) + DotProduct()), blocks)
+        yield fit_row("fit, callable", fixed(blocks, kernel=CALLABLE), blocks)
         yield fit_row("default fit", ConditionalKernelCCA(), draw(100_000, 10))
         blocks = draw(10_000_000, 2)
         yield fit_row("fit", fixed(blocks), blocks)
         yield fit_row("default fit", ConditionalKernelCCA(), blocks)
-
-
-if __name__ == "__main__":
-    print_table(rows(quick=False))

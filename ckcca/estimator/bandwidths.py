@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ckcca.estimator.kernels import DistanceKernel, Kernel, Linear, Polynomial, Rbf
-from ckcca.estimator.problem import sample_rows
+from ckcca.estimator.problem import row_labels, sample_rows
 from ckcca.operators.moments import Array
 
 _SPREAD_ROWS = 4096
@@ -30,7 +30,7 @@ def with_automatic_gamma(
         gamma[list(kernel.levels)] = 1
     sample = sample[:_MEDIAN_ROWS]
     distances = -replace(kernel, gamma=gamma).exponent(sample, sample)
-    labels = np.unique([hash(row.tobytes()) for row in sample + 0.0], return_inverse=True)[1]
+    labels = row_labels(sample)
     unequal = distances[(labels[:, None] < labels) & (distances > 0)]
     return replace(kernel, gamma=gamma / (float(np.median(unequal)) if len(unequal) else 1))
 

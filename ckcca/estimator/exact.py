@@ -23,6 +23,18 @@ _SHIFT = 1e-6
 # The Rayleigh–Ritz step that follows ARPACK squares this error.
 _KRYLOV_TOL = 1e-8
 _PROBE_TOL = 1e-3
+_STRIP = 256
+
+
+def _lower_gram(block: Block) -> Array:
+    """The lower triangle, in LAPACK's order. Strips keep the kernel's temporaries small."""
+    points, kernel, _ = block
+    gram = np.zeros((len(points), len(points)), order="F")
+    with serial_blas():
+        for start in range(0, len(points), _STRIP):
+            strip = slice(start, start + _STRIP)
+            gram[start:, strip] = kernel(points[strip], points[start:]).T
+    return gram
 
 
 class Smoother:
@@ -32,9 +44,7 @@ class Smoother:
         self._block = block
         self.rows = rows = len(block.points)
         self._ridge = rows * block.epsilon
-        with serial_blas():
-            # The transpose is the same matrix, in the order that LAPACK can overwrite.
-            gram = block.kernel(block.points, block.points).T
+        gram = _lower_gram(block)
         self.rounding = block.rounding(np.abs(gram.diagonal()).mean())
         self._means = blas.dsymv(1 / rows, gram, np.ones(rows), lower=True)
         offsets = self._means - self._means.mean() / 2

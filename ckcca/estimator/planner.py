@@ -9,7 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 from ckcca.estimator import exact, low_rank
 from ckcca.estimator.basis import CHUNK_ROWS, Basis
 from ckcca.estimator.kernels import Linear
-from ckcca.estimator.problem import Block, Solution, sample_rows
+from ckcca.estimator.problem import Block, Solution, row_labels, sample_rows
 from ckcca.estimator.threads import serial_blas
 from ckcca.operators.moments import Array
 
@@ -181,4 +181,4 @@ def _has_rank_within(block: Block, rank: int) -> bool:
     """Judged by the block's columns, or by its distinct rows."""
     if type(block.kernel) is Linear and block.kernel.columns <= rank:
         return True
-    return len(np.unique(block.points, axis=0)) <= rank
+    return bool(row_labels(block.points).max() < rank)

@@ -52,6 +52,13 @@ def sample_rows(rows: int, size: int, rng: np.random.Generator) -> Rows:
     return rng.choice(rows, min(rows, size), replace=False)
 
 
+def row_labels(table: np.ndarray) -> Rows:
+    """Labels from 0 up, which are equal where the rows are."""
+    # Adding 0.0 turns −0.0 into 0.0, so that equal rows have equal bytes.
+    packed = np.ascontiguousarray(table + 0.0)
+    return np.unique(packed.view(f"V{8 * packed.shape[1]}").ravel(), return_inverse=True)[1]
+
+
 @dataclass
 class Expansion:
     """Functions x ↦ Σ_i coefficients[i]·k(x, landmarks[i]) + intercept, one a column."""

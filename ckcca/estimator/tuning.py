@@ -4,12 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ckcca.estimator.problem import Block, sample_rows
+from ckcca.estimator.kernels import Delta
+from ckcca.estimator.problem import Block, Rows, row_labels, sample_rows
 from ckcca.estimator.regression import Components, Regression, regress
 from ckcca.operators.moments import Array
 from ckcca.operators.nccco import leading_pairs
 
 _FEWEST_ROWS, _MOST_ROWS = 2000, 16000
+_FEWEST_RECORDS, _ATOM_SHARE = 50, 0.05
 _MAX_RANK = 128
 _RESIDUAL_SHARE = 1e-4
 _TARGETS_PER_BLOCK = 16
@@ -35,7 +37,8 @@ def tune(
 ) -> Tuned:
     """Replace the ε of the blocks marked free, and Z's γ if that is."""
     rows = len(blocks[0].points)
-    sample = sample_rows(rows, int(np.clip(rows // 10, _FEWEST_ROWS, _MOST_ROWS)), rng)
+    drawn = sample_rows(rows, int(np.clip(rows // 10, _FEWEST_ROWS, _MOST_ROWS)), rng)
+    sample = _without_copies(blocks, drawn)
     x, y = (Components.of(b.take(sample), _RESIDUAL_SHARE, _MAX_RANK, rng) for b in blocks[:2])
     candidates = np.column_stack(
         [
@@ -62,8 +65,29 @@ def tune(
 
     if choice:
         fit = Regression.best(fit.components, _whitened(x, y, candidates[choice]), given)
-    epsilon = given or _for_all_rows(fit, len(sample), rows)
+    epsilon = given or _for_all_rows(fit, len(sample), rows * len(sample) // len(drawn))
     return Tuned([*tuned, Block(blocks[2].points, fit.kernel, epsilon)], fit.error)
+
+
+def _without_copies(blocks: list[Block], sample: Rows) -> Rows:
+    """The sample less its repeated records, each of which would predict its held-out twin.
+
+    Rows of discrete data also repeat, by chance, and those are evidence. A repeat is taken for a
+    copy only if one block alone tells nearly all records apart, and the record is no common atom.
+    """
+    labels = np.column_stack([row_labels(block.points[sample]) for block in blocks])
+    records = row_labels(labels)
+    _, first, counts = np.unique(records, return_index=True, return_counts=True)
+    identifies = labels.max(axis=0) + 1 >= 0.9 * len(first)
+    if not identifies.any() or len(first) < _FEWEST_RECORDS:
+        return sample
+    # Where categories of Z fix the whole record, the repeats are what shows that they do.
+    z = blocks[-1].kernel
+    if len(blocks) == 3 and identifies[2] and (isinstance(z, Delta) or len(z.levels) == z.columns):
+        return sample
+    kept = counts[records] > _ATOM_SHARE * len(sample)
+    kept[first] = True
+    return sample[kept]
 
 
 def _whitened(x: Components, y: Components, ridges: Array) -> Array:

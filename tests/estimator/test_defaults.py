@@ -109,3 +109,16 @@ def test_a_z_with_more_levels_than_the_first_rank_is_removed(rng):
     site = rng.integers(300, size=7000)
     x, y = rng.normal(size=300)[site, None] + 0.3 * rng.normal(size=(2, 7000, 1))
     assert first_value(x, y, site, kernel=("rbf", "rbf", "delta")) < 0.05
+
+
+@pytest.mark.parametrize("copies", [2, 10])
+def test_duplicated_rows_neither_erase_a_link_nor_make_one(draw, rng, copies):
+    for blocks in (draw(), rng.normal(size=(2, 150, 2))):
+        repeated = [np.repeat(block, copies, axis=0) for block in blocks]
+        assert first_value(*repeated) == pytest.approx(first_value(*blocks), abs=0.02)
+
+
+def test_repeats_that_a_categorical_z_explains_are_not_duplicates(rng):
+    site = rng.integers(100, size=600)
+    x = rng.normal(size=100)[site, None]
+    assert first_value(x, x**2, site.astype(str)) < 0.01

@@ -120,14 +120,13 @@ def test_solvers_agree_on_new_rows_signs_included(draw):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_exact_solver_finds_both_copies_of_a_tied_value(seed):
-    # On a regular grid of the circle every value comes twice, for the cosine and the sine.
-    angles = 2 * np.pi * np.arange(160) / 160
-    x = np.column_stack([np.cos(angles), np.sin(angles)])
-    model = paper("exact", 4, kernel="laplacian", random_state=seed).fit(x, x)
-    gram = GRAMS["laplacian"](x)
-    truth = gram_singular_values(gram, gram, None, 1e-2)[:4]
-    assert truth[0] == pytest.approx(truth[1], abs=1e-12)
+@pytest.mark.parametrize("name", ["rbf", "laplacian"])
+def test_exact_solver_finds_every_copy_of_a_tied_value(name, seed):
+    # On a cubic grid the first value comes once for each axis. One run of ARPACK misses a copy.
+    x = np.stack(np.meshgrid(*[np.linspace(-1, 1, 6)] * 3), axis=-1).reshape(-1, 3)
+    model = paper("exact", kernel=name, random_state=seed).fit(x, x)
+    truth = gram_singular_values(GRAMS[name](x), GRAMS[name](x), None, 1e-2)[:3]
+    assert truth[0] == pytest.approx(truth[2], abs=1e-12)
     assert_allclose(model.singular_values_, truth, atol=1e-9)
 
 
