@@ -19,6 +19,7 @@ if workflow.is_main_process:
     from ckcca.pipeline.launch import launch
 
     plan = launch(workflow)
+    SCENARIOS.update({str(path.parent): name for name, path in plan.predictions.items()})
 
     include: "workflow/rules/publish.smk"
 
@@ -31,6 +32,8 @@ if workflow.is_main_process:
             plan.report,
             plan.passed,
         localrule: True
+        message:
+            "Finishing"
 
     onstart:
         plan.summary.unlink(missing_ok=True)

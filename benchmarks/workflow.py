@@ -14,8 +14,9 @@ from ckcca.scenarios.streamed import StreamedLaw
 
 PYTHON = [sys.executable, "-c"]
 JOB = [sys.executable, "-m", "ckcca.pipeline.jobs"]
-BLANK_FIGURE = (
-    "import pandas, matplotlib.figure as f; f.Figure().subplots().figure.savefig('a.png')"
+BLANK_FIGURES = (
+    "import pandas; from matplotlib.figure import Figure;"
+    "[Figure((7.2, 6), 200).subplots(3, 3)[0, 0].figure.savefig('blank.png') for _ in range(10)]"
 )
 CLUSTER = Path(__file__).parent.parent / "workflow/cluster.yaml"
 
@@ -32,9 +33,12 @@ def _stages(folder: Path) -> Iterator[Row]:
         "importing its libraries",
         "import pandas, scipy.optimize",
     )
-    for kind in ("exponents", "errors", "subspaces-x"):
-        words = [*JOB, "figure", kind, "results", "receipt.json"]
-        yield row(f"figure `{kind}`, PNG and PDF", words, "one blank PNG", BLANK_FIGURE)
+    yield row(
+        "half of the figures, PNG and PDF",
+        [*JOB, "figures", plan, "0"],
+        "ten blank 3×3 figures",
+        BLANK_FIGURES,
+    )
     yield row(
         "the report", [*JOB, "report", plan], "importing its libraries", "import pandas, jinja2"
     )

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
-from pydantic import BeforeValidator, Field, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 
 from ckcca.config.expectation import Expectation
 from ckcca.config.grid import Grid
@@ -21,6 +21,13 @@ MAX_GRID_POINTS = 10**6
 MAX_STORED_VALUES = 5 * 10**7
 
 
+def _folder(name: str) -> str:
+    # Snakemake reads braces as wildcards, and passes wildcards to cluster jobs in a quoted list.
+    if not name.isprintable() or not name.strip() or set(name) & set("{},'\"$`\\"):
+        raise ValueError("give a folder whose name has none of { } , ' \" $ ` \\")
+    return str(Path(name).expanduser())
+
+
 class TopLevel(Grid):
     seed: Annotated[Whole, Field(ge=0)] = 1
     scenarios: Annotated[dict[Any, Any], Field(min_length=1, max_length=MAX_SCENARIOS)]
@@ -29,7 +36,7 @@ class TopLevel(Grid):
     ] = Field(default_factory=list)
     delta: Annotated[Number, Field(gt=0, lt=1)] = 0.05
     audit: bool = True
-    output: Annotated[str, Field(pattern=r"^[^{}\x00-\x1f]+$")] = "results"
+    output: Annotated[str, AfterValidator(_folder)] = "results"
     job_seconds: Annotated[Number, Field(gt=0)] | None = None
 
 

@@ -50,15 +50,17 @@ def tables(plan_path: str) -> None:
     store.publish(plan.output, table_files(plan), plan.tables)
 
 
-def figure(kind: str, output: str, receipt: str) -> None:
+def figures(plan_path: str, part: str) -> None:
     from ckcca.figures import files_of
     from ckcca.figures.render import figure_files
 
-    folder = Path(output)
-    files = figure_files(kind, folder)
-    for earlier in files_of(kind, folder):
-        earlier.unlink()
-    store.publish(folder, files, Path(receipt))
+    plan = _plan(plan_path)
+    files: dict[str, bytes] = {}
+    for kind in plan.figure_kinds[int(part)]:
+        files |= figure_files(kind, plan.output)
+        for earlier in files_of(kind, plan.output):
+            earlier.unlink()
+    store.publish(plan.output, files, plan.figures[int(part)])
 
 
 def report(plan_path: str) -> None:
@@ -86,5 +88,5 @@ def check(plan_path: str) -> None:
 
 
 if __name__ == "__main__":
-    jobs = (simulate, predict, audit, tables, figure, report, check)
+    jobs = (simulate, predict, audit, tables, figures, report, check)
     {job.__name__: job for job in jobs}[sys.argv[1]](*sys.argv[2:])

@@ -107,7 +107,10 @@ class Plan:
         self.figures_key = fingerprint((tables, code_hash("figures/*")))
         report = fingerprint((self.figures_key, study.given, code_hash("report/*")))
         self.tables = self._receipt("tables", tables)
-        self.figures = [self._receipt(f"figure-{kind}", self.figures_key) for kind in CAPTIONS]
+        # Loading matplotlib costs as much as drawing a small figure, so a job draws several.
+        parts = min(max(len(study.scenarios) // 4, 2), len(CAPTIONS))
+        self.figure_kinds = [list(CAPTIONS)[part::parts] for part in range(parts)]
+        self.figures = [self._receipt(f"figures-{part}", self.figures_key) for part in range(parts)]
         self.report = self._receipt("report", report)
         self.passed = self._receipt("passed", report)
         self.summary = self.work / "summary.txt"

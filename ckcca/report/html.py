@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from ruamel.yaml import YAML
-from ruamel.yaml.resolver import BaseResolver
+from ruamel.yaml.resolver import VersionedResolver
 
 from ckcca.config import Study
 from ckcca.figures import CAPTIONS, files_of
@@ -21,6 +21,14 @@ from ckcca.study.csv_files import read_csv
 LIBRARIES = ("ckcca", "numpy", "scipy", "finufft", "pandas", "matplotlib", "snakemake")
 
 
+class _Unquoted(VersionedResolver):
+    """The config's numbers are kept as text. With no implicit types, they need no quotes."""
+
+    @property
+    def versioned_resolver(self) -> dict[str, list[object]]:
+        return {}
+
+
 def _cell(value: object) -> str:
     if isinstance(value, str):
         return value
@@ -30,7 +38,7 @@ def _cell(value: object) -> str:
 def _config_text(study: Study) -> str:
     writer, text = YAML(typ="safe", pure=True), StringIO()
     writer.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
-    writer.Resolver = BaseResolver  # Numbers are kept as text; this writes them without quotes.
+    writer.Resolver = _Unquoted
     writer.width = 100
     writer.dump(study.given, text)
     return text.getvalue()

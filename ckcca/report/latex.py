@@ -41,7 +41,7 @@ def rates_latex(output: Path) -> str:
     rates = read_csv(output / "rates.csv")
     lines = [
         r"% Needs \usepackage{booktabs,longtable}.",
-        r"{\footnotesize\setlength{\tabcolsep}{3pt}",
+        r"{\scriptsize\setlength{\tabcolsep}{2pt}",
         r"\begin{longtable}{llrrrrrll}",
         r"\toprule",
         _HEADER,

@@ -5,4 +5,4 @@ rerun-incomplete: true
 rerun-triggers: mtime
 # The workflow takes its own lock, which a killed run cannot leave behind.
 nolock: true
-quiet: [rules, host]
+quiet: [host, reason]

@@ -113,7 +113,7 @@ def test_editing_the_estimator_reruns_the_simulations(project, edit):
 
 def test_editing_a_figure_reruns_no_simulation(project, edit):
     edit("ckcca/figures/style.py", "\nimport", "\n# edited\nimport")
-    assert set(planned_jobs(snakemake(project, "-n"))) == {"figure", "report", "check"}
+    assert set(planned_jobs(snakemake(project, "-n"))) == {"draw", "report", "check"}
 
 
 def test_a_bad_config_stops_before_any_job(project, edit):

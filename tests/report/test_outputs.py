@@ -5,7 +5,7 @@ import pytest
 from helpers import THREE_SYMBOLS
 
 from ckcca.config import load_study
-from ckcca.figures import CAPTIONS, files_of
+from ckcca.figures import files_of
 from ckcca.figures.style import PANELS_PER_PAGE, pages
 from ckcca.pipeline import jobs
 from ckcca.pipeline.plan import Plan
@@ -20,8 +20,8 @@ def publish(folder, scenarios, **keys):
     for path in plan.computations():
         (jobs.simulate if "replicates-" in path else jobs.predict)(path)
     jobs.tables(plan.path)
-    for kind, receipt in zip(CAPTIONS, plan.figures, strict=True):
-        jobs.figure(kind, folder, receipt)
+    for part in range(len(plan.figures)):
+        jobs.figures(plan.path, part)
     jobs.report(plan.path)
     jobs.check(plan.path)
 

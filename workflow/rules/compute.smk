@@ -2,6 +2,9 @@
 
 from ckcca.pipeline import resources as estimate
 
+# Each folder's scenario, for the log. It stays empty on a cluster node.
+SCENARIOS = {}
+
 
 wildcard_constraints:
     first=r"\d+",
@@ -24,6 +27,10 @@ rule simulate:
     resources:
         mem_mb=simulation_needs("mem_mb"),
         runtime=simulation_needs("runtime"),
+    params:
+        scenario=lambda wildcards: SCENARIOS.get(wildcards.folder, ""),
+    message:
+        "Simulating {params.scenario}: replicates {wildcards.first} up to {wildcards.stop}"
     shell:
         "{JOB} simulate {output:q}"
 
@@ -34,6 +41,10 @@ rule predict:
     resources:
         mem_mb=lambda wildcards: estimate.prediction(wildcards.folder)["mem_mb"],
         runtime=lambda wildcards: estimate.prediction(wildcards.folder)["runtime"],
+    params:
+        scenario=lambda wildcards: SCENARIOS.get(wildcards.folder, ""),
+    message:
+        "Predicting the errors of {params.scenario}"
     shell:
         "{JOB} predict {output:q}"
 
@@ -44,5 +55,7 @@ rule audit:
     resources:
         mem_mb=600,
         runtime=10,
+    message:
+        "Auditing the paper's claims"
     shell:
         "{JOB} audit {wildcards.seed} {output:q}"

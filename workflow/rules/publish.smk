@@ -5,7 +5,7 @@ TABLES = ["errors", "rates", "bounds", "schedules", "replicates", "claims", "blo
 
 localrules:
     tables,
-    figure,
+    draw,
     figures,
     report,
     check,
@@ -17,17 +17,21 @@ rule tables:
     output:
         plan.tables,
         [plan.output / f"{name}.csv" for name in TABLES],
+    message:
+        "Writing the tables"
     shell:
         "{JOB} tables {plan.path:q}"
 
 
-rule figure:
+rule draw:
     input:
         plan.tables,
     output:
-        plan.work / "receipts" / f"figure-{{kind}}-{plan.figures_key}.json",
+        plan.work / "receipts" / f"figures-{{part}}-{plan.figures_key}.json",
+    message:
+        "Drawing figures"
     shell:
-        "{JOB} figure {wildcards.kind} {plan.output:q} {output:q}"
+        "{JOB} figures {plan.path:q} {wildcards.part}"
 
 
 rule figures:
@@ -43,6 +47,8 @@ rule report:
         plan.report,
         plan.output / "report.html",
         plan.output / "rates.tex",
+    message:
+        "Writing the report"
     shell:
         "{JOB} report {plan.path:q}"
 
@@ -53,5 +59,7 @@ rule check:
         plan.report,
     output:
         plan.passed,
+    message:
+        "Checking the verdicts against the expectations"
     shell:
         "{JOB} check {plan.path:q}"
