@@ -1,11 +1,14 @@
 """`ckcca init` and `ckcca run`."""
 
 import argparse
+import json
 import os
+import shlex
 import sys
 from pathlib import Path
 
-# Snakemake's own YAML loader misreads numbers and hides line numbers, so it never sees the file.
+# Snakemake misreads numbers, hides line numbers and refuses a key as short as `m`. So the config
+# file and its overrides bypass it, as JSON in this variable.
 CONFIG_VARIABLE = "CKCCA_CONFIG"
 
 
@@ -25,16 +28,30 @@ def init(template: str, path: Path) -> None:
         sys.exit(f"{path} exists already, and was left as it is.")
     except OSError as error:
         sys.exit(f"Cannot write {path}: {error.strerror}")
-    print(f"Wrote {path}. Edit it, then start the study with `ckcca run`.")
+    option = "" if path == Path("config.yaml") else f" --configfile {shlex.quote(str(path))}"
+    print(f"Wrote {path}. Edit it, then start the study with `ckcca run{option}`.")
 
 
-def run(configfile: Path | None, profile: str | None, options: list[str]) -> None:
+def run(
+    configfile: Path | None, settings: list[str], profile: str | None, options: list[str]
+) -> None:
     folder = workflow_folder()
-    if configfile:
-        os.environ[CONFIG_VARIABLE] = str(configfile.resolve())
+    files = [str(configfile.resolve())] if configfile else []
+    overrides = dict(word.split("=", 1) for word in settings if "=" in word)
+    os.environ[CONFIG_VARIABLE] = json.dumps([files, overrides])
+    # A target may follow the last KEY=VALUE.
+    options = [word for word in settings if "=" not in word] + options
     if profile:
         options += ["--profile", str(folder / "profiles/slurm") if profile == "slurm" else profile]
-    snakemake = [sys.executable, "-m", "snakemake", *options, "--snakefile", f"{folder}/Snakefile"]
+    snakemake = [
+        sys.executable,
+        "-P",
+        "-m",
+        "snakemake",
+        *options,
+        "--snakefile",
+        f"{folder}/Snakefile",
+    ]
     os.execv(sys.executable, snakemake)
 
 
@@ -51,10 +68,19 @@ def main() -> None:
         allow_abbrev=False,
     )
     study.add_argument("--configfile", type=Path, help="the study (default: config.yaml)")
+    study.add_argument(
+        "--config",
+        "-C",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="KEY=VALUE",
+        help="replace top-level keys",
+    )
     study.add_argument("--profile", help="`slurm`, or any Snakemake profile")
     arguments, others = parser.parse_known_args()
     if arguments.command == "run":
-        run(arguments.configfile, arguments.profile, others)
+        run(arguments.configfile, arguments.config, arguments.profile, others)
     elif others:
         parser.error(f"unrecognized arguments: {' '.join(others)}")
     else:

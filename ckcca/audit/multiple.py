@@ -18,7 +18,7 @@ PROBLEMS = 12
 # A maximum is flat, so its place is known to about the root of its value's precision.
 PLACE_AGREEMENT = 1e-4
 THETA = 0.3
-REPLICATES = 10
+REPLICATES = 20
 
 
 def _compare(

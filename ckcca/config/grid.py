@@ -44,7 +44,7 @@ class NamedFilter(Settings):
 
 
 def _filter(value: Any, info: ValidationInfo) -> int | UserCode:
-    if isinstance(value, str) and ":" in value:
+    if callable(value) or (isinstance(value, str) and ".py" in value):
         return _probed(UserCode.parse(value, info))
     named = NamedFilter.model_validate(value if isinstance(value, dict) else {"name": value})
     if named.name == "iterated_tikhonov":
@@ -68,6 +68,14 @@ def _probed(code: UserCode) -> UserCode:
             raise ValueError(
                 f"{code.name} must be finite and not negative, but gives {gains[bad][0]} at "
                 f"the eigenvalue {eigenvalues[bad][0]:g} and epsilon {epsilon:g}"
+            )
+        kept = eigenvalues * gains
+        if np.any(kept[eigenvalues > 100 * epsilon] < 0.5) or np.any(
+            kept[eigenvalues < epsilon / 100] > 0.5
+        ):
+            raise ValueError(
+                f"{code.name} must turn from damping to 1/eigenvalue near eigenvalue = epsilon; "
+                "rescale its parameter, as in λ/(λ² + ε²) for λ/(λ² + ε)"
             )
     return code
 

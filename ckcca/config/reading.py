@@ -8,6 +8,8 @@ from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.scanner import ScannerError
 
+from ckcca.scenarios.fields import Unquoted
+
 MAX_BYTES = 2**18
 MAX_DEPTH = 16
 MAX_VALUES = 500_000
@@ -18,11 +20,24 @@ class ConfigError(ValueError):
 
 
 class _ScalarsAsText(SafeConstructor):
-    pass
+    def construct_text(self, node: Any) -> str:
+        text = self.construct_scalar(node)
+        return text if node.style else Unquoted(text)
+
+    def flatten_mapping(self, node: Any) -> None:
+        # The library stops looking for duplicates in a mapping that merges another.
+        if node.merge is None:
+            seen = set()
+            for key, _ in node.value:
+                if isinstance(key.value, str) and key.value in seen:
+                    problem = f'found duplicate key "{key.value}"'
+                    raise MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+                seen.add(str(key.value))
+        super().flatten_mapping(node)
 
 
-for _kind in ("int", "float", "bool", "timestamp"):
-    _ScalarsAsText.add_constructor(f"tag:yaml.org,2002:{_kind}", SafeConstructor.construct_scalar)
+for _kind in ("str", "int", "float", "bool", "timestamp"):
+    _ScalarsAsText.add_constructor(f"tag:yaml.org,2002:{_kind}", _ScalarsAsText.construct_text)
 
 
 def _check_extent(content: bytes) -> None:
@@ -58,17 +73,21 @@ def read_yaml(path: Path) -> Any:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise ConfigError(f"larger than {MAX_BYTES // 1024} KiB; put big tables in .npy files")
-        content = path.read_bytes()
-        _check_extent(content)
-        reader = YAML(typ="safe", pure=True)
-        reader.Constructor = _ScalarsAsText
-        return reader.load(content)
+        return parse_yaml(path.read_bytes())
     except FileNotFoundError:
         raise ConfigError("no such file; `ckcca init` writes a config to start from") from None
     except OSError as error:
         raise ConfigError(error.strerror) from None
+
+
+def parse_yaml(content: bytes) -> Any:
+    try:
+        _check_extent(content)
+        reader = YAML(typ="safe", pure=True)
+        reader.Constructor = _ScalarsAsText
+        return reader.load(content)
     except MarkedYAMLError as error:
-        cause = str(error.problem).partition(" with value ")[0]
+        cause = str(error.problem)
         hint = " (indent with plain spaces, and put one after each colon)"
         cause += hint if isinstance(error, ScannerError) else ""
         raise ConfigError(f"line {error.problem_mark.line + 1}: {cause}") from None

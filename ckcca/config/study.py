@@ -13,6 +13,7 @@ from ckcca.config.expectation import Expectation
 from ckcca.config.grid import Grid
 from ckcca.config.reading import ConfigError, read_yaml
 from ckcca.scenarios import FAMILIES, fields
+from ckcca.scenarios.family import MAX_STREAMED_SIZE
 from ckcca.scenarios.fields import Number, Whole, suggestion
 from ckcca.study.experiment import Experiment
 
@@ -96,7 +97,11 @@ def _scenario(entry: Any, top: TopLevel, folder: Path) -> Scenario:
     )
     largest = family.largest_size()
     if grid.m[-1] > largest:
-        raise ValueError(f"m goes to {grid.m[-1]:.3g}, but this law's limit is {largest:.0e}")
+        hint = "; a continuous law draws every row, so start with an m of its own, up to 1e7"
+        raise ValueError(
+            f"m goes to {grid.m[-1]:.3g}, but this law's limit is {largest:.0e}"
+            + (hint if largest == MAX_STREAMED_SIZE else "")
+        )
     _ = experiment.law  # Building it runs the checks that need numerics.
     return Scenario(experiment, grid.replicates)
 
@@ -144,7 +149,7 @@ def _study(given: Any, folder: Path) -> Study:
     return Study(top, scenarios, given)
 
 
-def load_study(config: str | Path | Mapping[str, Any], **overrides: Any) -> Study:
+def load_study(config: str | Path | Mapping[str, Any], /, **overrides: Any) -> Study:
     """A study from a file or a mapping. Files that it names are found beside the config."""
     if isinstance(config, Mapping):
         return _study({**config, **overrides}, Path.cwd())

@@ -1,6 +1,6 @@
 """Tables in, figures out. Only the modules of this package import matplotlib."""
 
-import re
+from itertools import count
 from pathlib import Path
 
 _SUBSPACES = (
@@ -36,8 +36,16 @@ CAPTIONS = {
 }
 
 
+def page_name(kind: str, page: int) -> str:
+    return f"figures/{kind}" if page == 1 else f"figures/{kind}-{page}"
+
+
 def files_of(kind: str, output: Path) -> list[Path]:
-    """A figure's files in page order: errors.png, errors-2.png, and so on, with their PDFs."""
-    pattern = re.compile(rf"{kind}(-\d+)?\.(png|pdf)")
-    found = [path for path in output.glob("figures/*") if pattern.fullmatch(path.name)]
-    return sorted(found, key=lambda path: (len(path.name), path.name))
+    """A figure's PNG and PDF files, in page order."""
+    files: list[Path] = []
+    for page in count(1):
+        both = [output / f"{page_name(kind, page)}.{extension}" for extension in ("png", "pdf")]
+        if not any(path.exists() for path in both):
+            break
+        files += filter(Path.exists, both)
+    return files

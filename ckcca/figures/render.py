@@ -8,7 +8,7 @@ from pathlib import Path
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from ckcca.figures import audit, convergence, exponents
+from ckcca.figures import audit, convergence, exponents, page_name
 from ckcca.figures.style import SETTINGS
 from ckcca.study.csv_files import read_csv
 
@@ -34,11 +34,10 @@ def figure_files(kind: str, output: Path) -> dict[str, bytes]:
     with rc_context(SETTINGS):
         figures = DRAWINGS[kind](lambda name: read_csv(output / f"{name}.csv"))
         for page, figure in enumerate(figures, start=1):
-            stem = kind if page == 1 else f"{kind}-{page}"
             for extension, metadata in METADATA.items():
                 buffer = BytesIO()
                 figure.savefig(buffer, format=extension, metadata=metadata)
-                files[f"figures/{stem}.{extension}"] = buffer.getvalue()
+                files[f"{page_name(kind, page)}.{extension}"] = buffer.getvalue()
                 # The layout is the slow part, and the second format can reuse it.
                 figure.set_layout_engine(None)
     return files

@@ -19,15 +19,15 @@ def _outcome(plan: Plan, name: str) -> Outcome:
     experiment, replicates = plan.study.scenarios[name]
     errors = np.full((replicates, *experiment.empty_grid().shape), np.nan)
     for batch in plan.batches[name]:
-        (stored,) = store.load_arrays(batch.path, "errors")
+        stored = store.load_arrays(batch.path)["errors"]
         errors[batch.first : batch.stop] = stored[: replicates - batch.first]
-    prediction = Prediction(*store.load_arrays(plan.predictions[name], *Prediction._fields))
+    prediction = Prediction(**store.load_arrays(plan.predictions[name]))
     return Outcome(experiment, prediction, errors)
 
 
 def _audit_tables(plan: Plan, tables: Tables) -> dict[str, pd.DataFrame]:
     """Without an audit they are empty, so that an earlier run's do not linger."""
-    stored = store.load_arrays(plan.audit, "audit")[0].item() if plan.audit else "[[], [], []]"
+    stored = store.load_arrays(plan.audit)["audit"].item() if plan.audit else "[[], [], []]"
     findings, blocks, canonical = json.loads(stored)
     # The theorems are about the paper's own filter.
     papers = [name for name, one in plan.study.scenarios.items() if one.experiment.filter == 1]

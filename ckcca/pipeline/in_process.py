@@ -14,7 +14,7 @@ from ckcca.study.outcome import Outcome
 from ckcca.study.tables import Tables, tabulate
 
 
-def run_study(config: str | Path | Mapping[str, Any], **overrides: Any) -> Tables:
+def run_study(config: str | Path | Mapping[str, Any], /, **overrides: Any) -> Tables:
     """Run a study on one core and return its tables as DataFrames.
 
     `config` is a YAML file, or a mapping with the same keys. Keyword arguments replace its

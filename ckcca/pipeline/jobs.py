@@ -6,6 +6,7 @@ Each imports only what it needs, because every job starts a fresh interpreter.
 import json
 import pickle
 import sys
+from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -26,7 +27,8 @@ def simulate(output: str) -> None:
     batch = Batch.at(Path(output))
     assert batch is not None
     errors = simulation.simulate(load_experiment(batch.folder), range(batch.first, batch.stop))
-    store.save_arrays(batch.path, errors=errors)
+    libraries = [f"{name} {version(name)}" for name in ("numpy", "scipy", "finufft")]
+    store.save_arrays(batch.path, errors=errors, libraries=libraries)
 
 
 def predict(output: str) -> None:
@@ -44,22 +46,25 @@ def audit(seed: str, output: str) -> None:
 
 
 def tables(plan_path: str) -> None:
+    from ckcca.figures import CAPTIONS, files_of
     from ckcca.pipeline.collect import table_files
 
     plan = _plan(plan_path)
-    store.publish(plan.output, table_files(plan), plan.tables)
+    files = table_files(plan)
+    # What was made from the earlier tables must not outlive them.
+    outdated = [path for kind in CAPTIONS for path in files_of(kind, plan.output)]
+    for path in [*outdated, plan.output / "report.html", plan.output / "rates.tex"]:
+        path.unlink(missing_ok=True)
+    store.publish(plan.output, files, plan.tables)
 
 
 def figures(plan_path: str, part: str) -> None:
-    from ckcca.figures import files_of
     from ckcca.figures.render import figure_files
 
     plan = _plan(plan_path)
     files: dict[str, bytes] = {}
     for kind in plan.figure_kinds[int(part)]:
         files |= figure_files(kind, plan.output)
-        for earlier in files_of(kind, plan.output):
-            earlier.unlink()
     store.publish(plan.output, files, plan.figures[int(part)])
 
 
@@ -68,11 +73,17 @@ def report(plan_path: str) -> None:
     from ckcca.report.latex import rates_latex
 
     plan = _plan(plan_path)
-    files = {"report.html": report_html(plan.study), "rates.tex": rates_latex(plan.output)}
+    # Stored replicates may be older than the installed libraries.
+    stored = (store.load_arrays(batch.path) for each in plan.batches.values() for batch in each)
+    simulated_with = {str(library) for arrays in stored for library in arrays["libraries"]}
+    files = {
+        "report.html": report_html(plan.study, sorted(simulated_with)),
+        "rates.tex": rates_latex(plan.output),
+    }
     store.publish(plan.output, {name: text.encode() for name, text in files.items()}, plan.report)
 
 
-def check(plan_path: str) -> None:
+def check(plan_path: str, receipt: str) -> None:
     from ckcca.report.expectations import broken_rows
     from ckcca.report.summary import summary
     from ckcca.study.csv_files import read_csv
@@ -84,7 +95,7 @@ def check(plan_path: str) -> None:
     store.write_atomically(plan.summary, summary(rates, plan.output, broken).encode())
     if broken:
         sys.exit(1)
-    store.publish(plan.output, {}, plan.passed)
+    store.publish(plan.output, {}, Path(receipt))
 
 
 if __name__ == "__main__":

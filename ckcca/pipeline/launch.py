@@ -1,5 +1,6 @@
 """What the Snakefile does before any job: read the config, lock the folder, make the plan."""
 
+import json
 import os
 import sys
 from pathlib import Path
@@ -9,6 +10,7 @@ from filelock import FileLock, Timeout
 
 from ckcca.cli import CONFIG_VARIABLE
 from ckcca.config import ConfigError, load_study
+from ckcca.config.reading import parse_yaml
 from ckcca.pipeline.plan import Plan
 from ckcca.pipeline.store import PARTIAL_PREFIX
 
@@ -19,11 +21,15 @@ _locks: list[FileLock] = []
 def launch(workflow: Any) -> Plan:
     """Exits with a one-line message if the config is bad or the folder is in use."""
     given = workflow.config_settings
-    files = [*given.configfiles, *filter(None, [os.environ.get(CONFIG_VARIABLE)])]
+    files, typed = json.loads(os.environ.get(CONFIG_VARIABLE, "[[], {}]"))
+    files += given.configfiles
     try:
+        overrides = given.config | {
+            key: parse_yaml(os.fsencode(text)) for key, text in typed.items()
+        }
         if len(files) > 1:
             raise ConfigError("give one config file: files are not merged")
-        study = load_study(files[0] if files else "config.yaml", **given.config)
+        study = load_study(files[0] if files else "config.yaml", **overrides)
     except ConfigError as error:
         sys.exit(f"Config error: {error}")
     output = Path(study.settings.output)

@@ -21,7 +21,6 @@ PACKAGE = Path(__file__).parent.parent
 SIMULATION_CODE = ("operators/*", "scenarios/*", "study/experiment.py", "study/simulation.py")
 PREDICTION_CODE = ("study/limits.py", "study/linearisation.py", "study/prediction.py")
 ANALYSIS_CODE = ("operators/*", "scenarios/*", "theory/*", "study/*", "audit/*")
-PREDICTION_ARRAYS = ("bias", "predicted", "resolved", "freedom", "remainder", "rounding", "orders")
 
 # A job should outlast its own start-up by far, and a scheduler's queueing too.
 LOCAL_JOB_SECONDS = 10
@@ -55,7 +54,7 @@ def cover(folder: Path, replicates: int, per_job: int) -> list[Batch]:
     """Batches for replicates 0, 1, …: the stored ones, and new ones only for what they lack."""
     found = filter(None, map(Batch.at, folder.glob("*.npz")))
     stored = sorted(
-        (b for b in found if b.first < replicates and store.keep_if_whole(b.path, "errors")),
+        (b for b in found if b.first < replicates and store.keep_if_whole(b.path)),
         key=lambda batch: (batch.first, -batch.stop),
     )
     batches, done = [], 0
@@ -91,12 +90,12 @@ class Plan:
             per_job = max(int(job_seconds / experiment.seconds_per_replicate()), 1)
             self.batches[name] = cover(folder, replicates, per_job)
             self.predictions[name] = folder / f"prediction-{prediction_code}.npz"
-            store.keep_if_whole(self.predictions[name], *PREDICTION_ARRAYS)
+            store.keep_if_whole(self.predictions[name])
 
         analysis_code = code_hash(*ANALYSIS_CODE)
         audit = self.work / "audit" / f"{settings.seed}-{analysis_code}.npz"
         self.audit = audit if settings.audit else None
-        store.keep_if_whole(audit, "audit")
+        store.keep_if_whole(audit)
         sources = [
             (name, self.predictions[name].parent.name, replicates)
             for name, (_, replicates) in study.scenarios.items()
@@ -112,7 +111,8 @@ class Plan:
         self.figure_kinds = [list(CAPTIONS)[part::parts] for part in range(parts)]
         self.figures = [self._receipt(f"figures-{part}", self.figures_key) for part in range(parts)]
         self.report = self._receipt("report", report)
-        self.passed = self._receipt("passed", report)
+        self.passed = self._receipt("passed-all", report)
+        self.tables_passed = self._receipt("passed-tables", report)
         self.summary = self.work / "summary.txt"
         self.path = self.work / "plan.pickle"
         _write_if_different(self.path, pickle.dumps(self))

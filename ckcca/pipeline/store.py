@@ -5,7 +5,7 @@ import json
 import uuid
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -22,36 +22,38 @@ def write_atomically(path: Path, content: bytes) -> None:
     partial.replace(path)
 
 
-def _label(path: Path) -> str:
-    return f"{path.parent.name}/{path.name}"
+def _label(path: Path, names: Iterable[str]) -> str:
+    return f"{path.parent.name}/{path.name}: {' '.join(sorted(names))}"
 
 
 def save_arrays(path: Path, **arrays: Any) -> None:
     buffer = BytesIO()
-    # The label tells a file that has been renamed, or copied from another scenario.
-    np.savez(buffer, label=_label(path), **arrays)
+    # The label tells a file that has lost a member, been renamed or come from another scenario.
+    np.savez(buffer, label=_label(path, arrays), **arrays)
     write_atomically(path, buffer.getvalue())
 
 
-def load_arrays(path: Path, *names: str) -> list[Any]:
+def load_arrays(path: Path) -> dict[str, Any]:
     """Raises ValueError unless the archive's checksums and its label are right."""
     try:
         with zipfile.ZipFile(path) as archive:
             # Reading a member to its end verifies it, so do that before anything is parsed.
-            label, *arrays = (
-                np.load(BytesIO(archive.read(f"{name}.npy"))) for name in ("label", *names)
-            )
+            arrays = {
+                name.removesuffix(".npy"): np.load(BytesIO(archive.read(name)))
+                for name in archive.namelist()
+            }
+        label = arrays.pop("label")
     except (zipfile.BadZipFile, zlib.error, KeyError, EOFError, RuntimeError, OSError) as error:
         raise ValueError(f"{path} is damaged; run again to recompute it ({error})") from None
-    if label != _label(path):
+    if label != _label(path, arrays):
         raise ValueError(f"{path} holds the data of {label}; run again to recompute it")
     return arrays
 
 
-def keep_if_whole(path: Path, *names: str) -> bool:
+def keep_if_whole(path: Path) -> bool:
     """Delete a damaged archive, so that its job runs again."""
     try:
-        load_arrays(path, *names)
+        load_arrays(path)
     except ValueError:
         path.unlink(missing_ok=True)
         return False

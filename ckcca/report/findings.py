@@ -46,9 +46,16 @@ def findings(
             f"m = 1e{int(first.log10_m_informative.min())} at the earliest."
         )
     if not (tuned := schedules.dropna(subset="saving")).empty:
-        yield (
+        best = tuned.loc[tuned.saving.idxmax()]
+        sentence = (
             f"The best θ lies above the paper's limit of 1/3 in {(tuned.best_theta > 1 / 3).sum()} "
-            f"of {len(tuned)} scenarios. On the leading-order error curves, the paper's best θ "
-            f"needs {tuned.saving.min():,.1f} to {tuned.saving.max():,.0f} times as many samples "
-            "for the same error."
+            f"of {len(tuned)} scenarios. On the leading-order error curves, "
         )
+        factor = float(f"{best.saving:.2g}")
+        if factor < 1.1:
+            yield sentence + "it saves next to nothing yet at this study's sample sizes."
+        else:
+            yield (
+                f"{sentence}it reaches the error of the paper's best θ with up to "
+                f"{factor:,.12g} times fewer samples (for “{best.scenario}”)."
+            )

@@ -16,12 +16,13 @@ from ckcca.figures import CAPTIONS, files_of
 from ckcca.report.expectations import broken_rows
 from ckcca.report.findings import findings
 from ckcca.report.summary import verdict_counts
+from ckcca.scenarios.fields import Unquoted
 from ckcca.study.csv_files import read_csv
 
-LIBRARIES = ("ckcca", "numpy", "scipy", "finufft", "pandas", "matplotlib", "snakemake")
+LIBRARIES = ("ckcca", "numpy", "scipy", "pandas", "matplotlib", "snakemake")
 
 
-class _Unquoted(VersionedResolver):
+class _NoImplicitTypes(VersionedResolver):
     """The config's numbers are kept as text. With no implicit types, they need no quotes."""
 
     @property
@@ -38,13 +39,14 @@ def _cell(value: object) -> str:
 def _config_text(study: Study) -> str:
     writer, text = YAML(typ="safe", pure=True), StringIO()
     writer.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
-    writer.Resolver = _Unquoted
+    writer.Resolver = _NoImplicitTypes
+    writer.representer.add_representer(Unquoted, lambda out, item: out.represent_str(str(item)))
     writer.width = 100
     writer.dump(study.given, text)
     return text.getvalue()
 
 
-def report_html(study: Study) -> str:
+def report_html(study: Study, simulated_with: list[str]) -> str:
     folder = Path(study.settings.output)
     rates, claims, schedules, bounds = (
         read_csv(folder / f"{name}.csv") for name in ("rates", "claims", "schedules", "bounds")
@@ -75,6 +77,7 @@ def report_html(study: Study) -> str:
         rates=rates.groupby("scenario", sort=False),
         schedules=schedules.drop(columns=["q", "t", "bias_order", "noise_growth", "lattice_twin"]),
         thresholds=earliest.sort_index().drop(columns=["m", "quantile", "bound"]),
+        simulated_with=simulated_with,
         settings=study.settings,
         config=_config_text(study),
         seeds=pd.DataFrame(seeds),

@@ -29,12 +29,11 @@ def summary(rates: pd.DataFrame, output: Path, broken: list[str]) -> str:
         lines = ["", "The theorems claim nothing on this grid."]
     elif len(counts) > MAX_ROWS:
         lines.append(f"... and {len(counts) - MAX_ROWS} more")
-    lines += [
-        "",
-        f"Rates:   {output / 'rates.csv'}",
-        f"Figures: {output / 'figures'}",
-        f"Report:  {output / 'report.html'}",
-    ]
+    made = {"Rates:": "rates.csv", "Figures:": "figures/exponents.png", "Report:": "report.html"}
+    lines.append("")
+    for label, name in made.items():
+        if (output / name).exists():
+            lines.append(f"{label:9}{output / Path(name).parts[0]}")
     if broken:
         lines += ["", "FAILED:", *(f"  {line}" for line in broken)]
     return "\n".join(lines)

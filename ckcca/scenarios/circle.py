@@ -95,7 +95,10 @@ class _OnCircle(Law):
         self.family = family
         self.frequencies = frequencies
         self.dimension = 2 * frequencies
-        self.regularity = family.regularity()
+
+    @cached_property
+    def regularity(self) -> Regularity:
+        return self.family.regularity()
 
     @cached_property
     def population(self) -> Population:

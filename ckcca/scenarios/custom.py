@@ -1,6 +1,7 @@
 """`custom`: a scenario class in the user's own Python file."""
 
-import contextlib
+import math
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
@@ -14,7 +15,7 @@ from pydantic import BeforeValidator, Field, PlainValidator
 from ckcca.operators.filters import Filter
 from ckcca.operators.moments import Array, Covariances
 from ckcca.scenarios.family import Family, Law, Regularity
-from ckcca.scenarios.fields import number, whole_number
+from ckcca.scenarios.fields import Unquoted, number, whole_number
 from ckcca.scenarios.population import Blocks, Population
 from ckcca.scenarios.streamed import PILOT_ROWS, StreamedLaw
 from ckcca.scenarios.user_code import UserCode
@@ -47,16 +48,17 @@ class Scenario(ABC):
 def _typed(value: Any) -> Any:
     """The config's reader keeps scalars as text; a user's constructor expects their types."""
     if isinstance(value, dict):
-        return {key: _typed(item) for key, item in value.items()}
+        return {str(key): _typed(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_typed(item) for item in value]
-    if not isinstance(value, str):
+    if not isinstance(value, Unquoted):
         return value
-    if value.lstrip("+-").replace("_", "").isdigit():
+    if re.fullmatch(r"[-+]?[\d_]+", value):
         return whole_number(value)
-    with contextlib.suppress(ValueError):
+    if re.fullmatch(r"[-+]?\.?\d[\d_.]*([eE][-+]?\d+)?(\s*/\s*[\d.]+)?", value):
         return number(value)
-    return {"true": True, "false": False}.get(value.lower(), value)
+    words = {"true": True, "false": False, ".inf": math.inf, "-.inf": -math.inf}
+    return words.get(value.lower(), str(value))
 
 
 class Custom(Family):
@@ -74,10 +76,23 @@ class Custom(Family):
             raise ValueError(f"class {self.source.name}: {cause}") from None
 
 
+def _eigenbasis(covariance: Array) -> tuple[Array, Array]:
+    """The eigenvalues and eigenvectors on the covariance's range."""
+    values, vectors = np.linalg.eigh(covariance)
+    on_range = values > 1e-14 * values.max(initial=0)
+    deviations = np.sqrt(np.maximum(np.diag(covariance), 1e-300))
+    unit_free = np.linalg.eigvalsh(covariance / np.outer(deviations, deviations))
+    if np.sum(unit_free > 1e-10) > on_range.sum():
+        raise ValueError("a block's variances span more than 14 decades; rescale its features")
+    return values[on_range], vectors[:, on_range]
+
+
 class CustomLaw(StreamedLaw):
     def __init__(self, scenario: Scenario) -> None:
         self._scenario = scenario
-        self.regularity = scenario.regularity
+        if not isinstance(scenario.regularity, Regularity):
+            raise ValueError("regularity must be a ckcca.Regularity")
+        scenario.resolves(1.0)
         first, again = (self._sample(8, np.random.default_rng(0)) for _ in range(2))
         if not all(map(np.array_equal, first, again)):
             raise ValueError("sample() must take all its randomness from the rng that it is given")
@@ -95,6 +110,13 @@ class CustomLaw(StreamedLaw):
         if np.abs(joint - joint.T).max() > slack or np.linalg.eigvalsh(joint)[0] < -slack:
             raise ValueError("covariance() is not symmetric and positive semi-definite")
         self._check_samples()
+        self._eigenbases = [
+            _eigenbasis(block) for block in Covariances.split(joint, *self._widths[:2])[:3]
+        ]
+
+    @property
+    def regularity(self) -> Regularity:
+        return self._scenario.regularity
 
     def _sample(self, size: int, rng: Generator) -> list[Array]:
         blocks = [np.asarray(rows, dtype=float) for rows in self._scenario.sample(size, rng)]
@@ -113,7 +135,8 @@ class CustomLaw(StreamedLaw):
         variances = np.diag(self._joint)
         # The second term stands in for rare events that this sample has missed.
         spread = (rows**2).T @ rows**2 / count + np.outer(variances, variances)
-        allowed = 7 * np.sqrt(spread / count) + 30 * np.abs(rows).max() ** 2 / count
+        peaks = np.abs(rows).max(axis=0)
+        allowed = 7 * np.sqrt(spread / count) + 30 * np.outer(peaks, peaks) / count + 1e-20
         excess = np.abs(sampled - self._joint) - allowed
         if excess.max() > 0:
             i, j = np.unravel_index(excess.argmax(), excess.shape)
@@ -121,15 +144,6 @@ class CustomLaw(StreamedLaw):
                 f"its samples disagree with covariance(): entry [{i}, {j}] is declared as "
                 f"{self._joint[i, j]:.4g}, but {count:,} draws give {sampled[i, j]:.4g}"
             )
-
-    @cached_property
-    def _eigenbases(self) -> list[tuple[Array, Array]]:
-        bases = []
-        for covariance in Covariances.split(self._joint, *self._widths[:2])[:3]:
-            values, vectors = np.linalg.eigh(covariance)
-            on_range = values > 1e-14 * values.max(initial=0)
-            bases.append((values[on_range], vectors[:, on_range]))
-        return bases
 
     @cached_property
     def population(self) -> Population:

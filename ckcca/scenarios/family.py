@@ -63,8 +63,11 @@ class Law(ABC):
     Constructors are cheap, because reading a config builds every law to check it.
     """
 
-    regularity = Regularity()
     dimension: int
+
+    @property
+    def regularity(self) -> Regularity:
+        return Regularity()
 
     @property
     @abstractmethod

@@ -18,6 +18,10 @@ from ckcca.operators.moments import Array
 MAX_ARRAY_ENTRIES = 256**3
 
 
+class Unquoted(str):
+    """A scalar that stood in the config without quotes, so that it may be meant as a number."""
+
+
 def suggestion(word: object, choices: Iterable[str]) -> str:
     choices = list(choices)
     near = difflib.get_close_matches(str(word).lower(), choices, n=1)
@@ -103,6 +107,8 @@ def _numbers(value: Any) -> Any:
 def array(value: Any, info: ValidationInfo) -> Array:
     """Finite numbers, from nested lists or from the .npy file that a string names."""
     if isinstance(value, str | Path):
+        if not Path(value).suffix[1:].isalpha():
+            raise ValueError(f"expected a [list] or the name of a .npy file, not {value!r}")
         path = beside_config(str(value), info)
         try:
             # Mapped, so that the size is known before anything is allocated.
@@ -125,7 +131,9 @@ def array(value: Any, info: ValidationInfo) -> Array:
 class Settings(BaseModel):
     """A mapping of the config. It refuses unknown keys."""
 
-    model_config = ConfigDict(frozen=True, arbitrary_types_allowed=True, defer_build=True)
+    model_config = ConfigDict(
+        frozen=True, coerce_numbers_to_str=True, arbitrary_types_allowed=True, defer_build=True
+    )
 
     @classmethod
     def known_keys(cls) -> list[str]:

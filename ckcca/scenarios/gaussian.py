@@ -2,19 +2,21 @@
 
 import math
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 from numpy.random import Generator
 from pydantic import Field, model_validator
 
-from ckcca.operators.filters import Filter
+from ckcca.operators.filters import Filter, tikhonov
 from ckcca.operators.moments import Array
 from ckcca.scenarios.family import ErrorCurve, Family, Law, Regularity
 from ckcca.scenarios.fields import Number
 from ckcca.scenarios.population import Blocks, Population, Truth
 from ckcca.scenarios.streamed import StreamedLaw
+
+VARIANCE_NODES = 120
 
 Correlation = Annotated[Number, Field(ge=-0.98, le=0.98)]
 
@@ -40,6 +42,14 @@ class Gaussian(Family):
         return GaussianLaw(self, smallest_epsilon)
 
 
+@cache
+def _gauss_hermite(order: int) -> tuple[Array, Array]:
+    """The nodes, and sqrt(weight)·He_j/sqrt(j!) at them, a row for each j."""
+    from scipy.linalg import eigh_tridiagonal
+
+    return eigh_tridiagonal(np.zeros(order), np.sqrt(np.arange(1.0, order)))
+
+
 class _Basis(NamedTuple):
     """The eigenbasis of the covariance of the first few Mercer features."""
 
@@ -59,12 +69,12 @@ class GaussianLaw(StreamedLaw):
         self._reference_rank = self._rank_for(1e-24)
         target = family.tolerance * min(smallest_epsilon, 1)
         self.dimension = min(self._rank_for(target), self._reference_rank)
-        self.regularity = self._regularity()
 
     def _rank_for(self, left_out: float) -> int:
         return math.ceil(math.log(left_out) / math.log(self._decay)) + 2
 
-    def _regularity(self) -> Regularity:
+    @cached_property
+    def regularity(self) -> Regularity:
         """Derived in docs/scenarios.md."""
         family = self.family
 
@@ -78,6 +88,10 @@ class GaussianLaw(StreamedLaw):
         through_z = family.rho_xz * family.rho_yz
         rho = max(abs(family.rho_xy), abs(through_z))
         null = math.isclose(family.rho_xy, through_z, abs_tol=1e-12)
+        # The first is exact where outlying pairs (X, Y) lead. Where Z's outliers do, there is no
+        # closed form, and the variance curve is followed as far as floating point allows.
+        through_xy = 2 * order(abs(family.rho_xy) / (1 + abs(family.rho_xy)))
+        near, far = (self._variance(epsilon, tikhonov) for epsilon in (1e-12, 1e-14))
         return Regularity(
             r=r,
             q=q,
@@ -85,7 +99,7 @@ class GaussianLaw(StreamedLaw):
             bias_order=q + t if null else smoothness(rho),
             # A polynomial has smoothness ½, the limit of smoothness(ρ) as ρ → 0.
             subspace_bias_order=0.5,
-            noise_growth=2 * order(abs(family.rho_xy) / (1 + abs(family.rho_xy))),
+            noise_growth=max(through_xy, round(math.log10(far / near) / 4, 3)),
         )
 
     def _mercer_features(self, x: Array, count: int) -> Array:
@@ -101,16 +115,9 @@ class GaussianLaw(StreamedLaw):
             rows[k] *= 1 / math.sqrt(k)
         return rows
 
-    @cached_property
-    def _quadrature(self) -> tuple[Array, Array]:
-        """Gauss–Hermite nodes, and sqrt(weight)·He_j/sqrt(j!) at them, a row for each j."""
-        from scipy.linalg import eigh_tridiagonal
-
-        order = max(int(1.3 * self._width * self._reference_rank) + 100, 200)
-        return eigh_tridiagonal(np.zeros(order), np.sqrt(np.arange(1.0, order)))
-
     def _basis_of(self, rank: int) -> _Basis:
-        nodes, polynomials = self._quadrature
+        order = max(int(1.3 * self._width * self._reference_rank) + 100, 200)
+        nodes, polynomials = _gauss_hermite(order)
         coefficients = polynomials @ (polynomials[0] * self._mercer_features(nodes, rank)).T
         hermite, roots, rotation = np.linalg.svd(coefficients[1:], full_matrices=False)
         return _Basis(roots**2, hermite, rotation.T, coefficients[0])
@@ -139,22 +146,38 @@ class GaussianLaw(StreamedLaw):
         return self._population_in(self._basis)
 
     @cached_property
-    def _reference(self) -> tuple[Array, Population]:
-        """A far larger basis: its eigenfunctions at the nodes, and its operators."""
-        basis = self._basis_of(self._reference_rank)
-        return self._features_at(self._quadrature[0], basis), self._population_in(basis)
+    def _reference(self) -> tuple[Population, list[Array]]:
+        """A far larger basis: its operators, and its features at nodes of X | Z, Y | Z and Z."""
+        basis, nodes = self._basis_of(self._reference_rank), _gauss_hermite(VARIANCE_NODES)[0]
+        given_z = [
+            rho * nodes + math.sqrt(1 - rho**2) * nodes[:, None]
+            for rho in (self.family.rho_xz, self.family.rho_yz)
+        ]
+        return self._population_in(basis), [self._features_at(x, basis) for x in (*given_z, nodes)]
 
     def _features_at(self, x: Array, basis: _Basis) -> Array:
         return (self._mercer_features(x, len(basis.mean)).T - basis.mean) @ basis.rotation
 
+    def _variance(self, epsilon: float, spectral_filter: Filter) -> float:
+        """E[‖X's residual‖²·‖Y's residual‖²], for whitened features regressed on Z.
+
+        Outliers come together, so this outgrows N_X·N_Y by a power of ε.
+        """
+        population, (x, y, z) = self._reference
+        exact, gain = population.covariances(), spectral_filter(population.eigenvalues[0], epsilon)
+        polynomials = _gauss_hermite(VARIANCE_NODES)[1]
+        for_x, for_y = (
+            ((rows - ((z * gain) @ cross)[:, None]) ** 2 @ gain * polynomials[0]) @ polynomials.T
+            for rows, cross in ((x, exact.zx), (y, exact.yz.T))
+        )
+        # Given Z, Mehler's formula applies with the partial correlation.
+        precision = np.linalg.inv(self.family.correlations())
+        partial = -precision[0, 1] / math.sqrt(precision[0, 0] * precision[1, 1])
+        return float(polynomials[0] ** 2 @ (for_x * for_y) @ partial ** np.arange(VARIANCE_NODES))
+
     def untruncated(self, epsilon: float, spectral_filter: Filter) -> ErrorCurve:
-        features, population = self._reference
-        polynomials = self._quadrature[1]
-        # Outlying X and Y come together, so E[leverage(X)·leverage(Y)] outgrows N_X·N_Y.
-        leverage = features**2 @ spectral_filter(population.eigenvalues[0], epsilon)
-        coefficients = polynomials @ (polynomials[0] * leverage)
-        variance = coefficients**2 @ self.family.rho_xy ** np.arange(len(coefficients))
-        return ErrorCurve.of(population, epsilon, spectral_filter)._replace(variance=variance)
+        curve = ErrorCurve.of(self._reference[0], epsilon, spectral_filter)
+        return curve._replace(variance=self._variance(epsilon, spectral_filter))
 
     @property
     def kappas(self) -> Sequence[float]:

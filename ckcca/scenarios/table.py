@@ -3,10 +3,10 @@
 import math
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
-from pydantic import BeforeValidator, Field, PlainValidator, ValidationInfo
+from pydantic import BeforeValidator, Field, PlainValidator, ValidationInfo, model_validator
 
 from ckcca.operators.moments import Array
 from ckcca.scenarios.counts import MAX_POINTS, FiniteLaw
@@ -34,6 +34,8 @@ def _probabilities(value: Any, info: ValidationInfo) -> Array:
 
 
 def _kernel(value: Any, info: ValidationInfo) -> str | Array | UserCode:
+    if isinstance(value, list) and any(isinstance(item, str) for item in value):
+        raise ValueError("give a kernel for each block as {x: ..., y: ..., z: ...}")
     if not isinstance(value, str) or value.endswith(".npy"):
         return array(value, info)
     if ":" in value:
@@ -78,6 +80,16 @@ class Table(Family):
     gamma: Annotated[Gammas, SPREAD] = Field(default_factory=Gammas)
     degree: Annotated[Whole, Field(ge=1, le=10)] = 2
     scale: Positive = 1.0
+
+    @model_validator(mode="after")
+    def _refuse_idle_keys(self) -> Self:
+        named = {block: kernel for block, kernel in self.kernel if isinstance(kernel, str)}
+        tuned = {named.get(block) for block in self.gamma.model_fields_set}
+        if tuned and not tuned & {"rbf", "laplacian", "polynomial"}:
+            raise ValueError("gamma has no effect here; set kernel to rbf, laplacian or polynomial")
+        if "degree" in self.model_fields_set and "polynomial" not in named.values():
+            raise ValueError("degree has no effect here; set kernel to polynomial")
+        return self
 
     def largest_size(self) -> int:
         return MAX_COUNTED_SIZE

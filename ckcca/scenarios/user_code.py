@@ -39,6 +39,8 @@ class UserCode:
             spec = spec_from_file_location(module_name, self.path)
             assert spec is not None
             sys.modules[module_name] = module = module_from_spec(spec)
+            # So that it can import its neighbours. Last, so that they shadow no library.
+            sys.path.append(str(self.path.parent))
             try:
                 # Not the loader: its bytecode cache misses an edit made within the same second.
                 exec(compile(source, self.path, "exec"), vars(module))

@@ -5,7 +5,6 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ckcca.operators.filters import Filter
 from ckcca.study.experiment import HS, NOISE, Experiment, Quantity
 from ckcca.study.simulation import measure
 
@@ -26,9 +25,12 @@ def vanishing_order(curve: Callable[[float], float], largest: float, smallest: f
     return math.inf
 
 
-def qualification(spectral_filter: Filter) -> float:
+def qualification(experiment: Experiment) -> float:
     """The highest power of ε that the filter's bias can fall like: 1 for Tikhonov."""
-    return vanishing_order(lambda e: abs(1 - spectral_filter(np.ones(1), e)[0]), 10, 1e-13)
+    if isinstance(experiment.filter, int):
+        return experiment.filter
+    gain = experiment.spectral_filter
+    return vanishing_order(lambda epsilon: abs(1 - gain(np.ones(1), epsilon)[0]), 10, 1e-13)
 
 
 def orders(experiment: Experiment, quantity: Quantity) -> tuple[float, float]:
@@ -46,7 +48,7 @@ def orders(experiment: Experiment, quantity: Quantity) -> tuple[float, float]:
         declared = regularity.smoothness
     if declared == math.inf:
         return declared, growth
-    saturation = qualification(spectral_filter)
+    saturation = qualification(experiment)
     if declared is not None:
         return min(declared, saturation), growth
     population = law.population

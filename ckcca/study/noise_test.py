@@ -25,5 +25,5 @@ def noise_band(prediction: Prediction, replicates: int, directions: int) -> tupl
     measured, predicted = replicates * prediction.freedom, directions * prediction.freedom
     low = np.sqrt(fdtri(measured, predicted, LEVEL / 2)) * (1 - _MODEL_SLACK)
     high = (1 + _MODEL_SLACK) / np.sqrt(fdtri(predicted, measured, LEVEL / 2))
-    allowance = -math.log(LEVEL) * prediction.remainder + prediction.rounding
+    allowance = -math.log(LEVEL) * prediction.remainder + 2 * prediction.bend + prediction.rounding
     return np.maximum(low * first_order - allowance, 0), high * first_order + allowance

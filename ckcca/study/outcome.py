@@ -46,7 +46,7 @@ class Outcome:
     def corrected_smoothness(self) -> float:
         """s: Lemma 2 saturates at the filter's qualification, which is 1 for the paper's."""
         smoothness = self.experiment.law.regularity.smoothness
-        return min(smoothness, qualification(self.experiment.spectral_filter))
+        return min(smoothness, qualification(self.experiment))
 
     def _series(self) -> Iterator[tuple[int, int, Row]]:
         for index, quantity in enumerate(self.experiment.quantities):

@@ -23,9 +23,34 @@ class Prediction(NamedTuple):
     # Of shape (θ, m), for the test of the noise.
     freedom: Array
     remainder: Array
+    bend: Array
     rounding: Array
     # Of shape (quantity, 2): see limits.orders.
     orders: Array
+
+
+def _neglected(
+    experiment: Experiment, outlying: list[Array], epsilon: float, size: int
+) -> tuple[float, float, float]:
+    """The sizes of what first-order theory leaves out, for the worst of the three blocks.
+
+    They are one outlying row's pull on V̂ with the second-order terms; the filter's departure
+    from a line over the reach of the sample eigenvalues, which is large at a jump; and rounding.
+    """
+    gain = experiment.spectral_filter
+    leverage = dimension = bend = condition = 0.0
+    for squares, values in zip(outlying, experiment.law.population.eigenvalues, strict=True):
+        # A filter that drops a direction still feels its noise through the eigenvalue.
+        weights = np.maximum(gain(values, epsilon), 1 / (values + epsilon))
+        leverage = max(leverage, (squares @ weights).max())
+        reach = np.minimum(7 * np.sqrt((squares.max(axis=0) * values) / size), values)
+        low, middle, high = (
+            np.sqrt(values * gain(values + k * reach, epsilon)) for k in (-1, 0, 1)
+        )
+        bend = max(bend, float(np.linalg.norm(low - 2 * middle + high)))
+        dimension = max(dimension, float(values @ weights))
+        condition = max(condition, values.sum() * weights.max(initial=0))
+    return leverage * math.sqrt(1 + dimension) / size, bend, 1e-14 * (1 + condition)
 
 
 def predict(experiment: Experiment) -> Prediction:
@@ -35,7 +60,7 @@ def predict(experiment: Experiment) -> Prediction:
     counts = population.truth.gaps(experiment.components)
     outlying = [rows**2 for rows in law.extremes()]
     bias, variance, resolved = (experiment.empty_grid() for _ in range(3))
-    freedom, remainder, rounding = np.zeros((3, *bias.shape[:2]))
+    freedom, remainder, bend, rounding = np.zeros((4, *bias.shape[:2]))
     for at in np.ndindex(freedom.shape):
         size = experiment.sizes[at[1]]
         epsilon = experiment.epsilon(size, experiment.thetas[at[0]])
@@ -51,20 +76,11 @@ def predict(experiment: Experiment) -> Prediction:
             scaled += subspace_variances(regularised.T, responses.mT, counts)
         variance[at] = np.array(scaled) / size
 
-        gains = [spectral_filter(values, epsilon) for values in population.eigenvalues]
-        leverage = max((rows @ gain).max() for rows, gain in zip(outlying, gains, strict=True))
-        dimension = max(kept.sum() for kept in population.kept(epsilon, spectral_filter))
-        # The order of one outlying row's pull on V̂, and of the second-order terms.
-        remainder[at] = leverage * math.sqrt(1 + dimension) / size
-        condition = max(
-            values.sum() * gain.max(initial=0)
-            for values, gain in zip(population.eigenvalues, gains, strict=True)
-        )
-        rounding[at] = 1e-14 * (1 + condition)
+        remainder[at], bend[at], rounding[at] = _neglected(experiment, outlying, epsilon, size)
 
     ceiling = np.sqrt([quantity.components or np.inf for quantity in quantities])
     predicted = np.minimum(np.sqrt(bias**2 + variance), ceiling)
     resolved *= predicted > 10 * rounding[..., None]
     resolved[..., 2:] *= variance[..., 2:] <= SATURATION**2
     orders = np.array([limits.orders(experiment, quantity) for quantity in quantities])
-    return Prediction(bias, predicted, resolved, freedom, remainder, rounding, orders)
+    return Prediction(bias, predicted, resolved, freedom, remainder, bend, rounding, orders)

@@ -111,6 +111,9 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{i + 1}: &a{i + 1} [{f'*a{i}, ' * 9}]\n" 
         (CLEAN.encode("latin-1"), "UTF-8"),
         (scenario("family: shift, beta: 2"), "limit is 1e.12"),
         (scenario("family: shift, beta: 2, alpha: 2, m: 1e7"), "tolerance 0.002 needs more than"),
+        (scenario("<<: {family: shift}, beta: 3, beta: 8"), 'duplicate key "beta"'),
+        (scenario("family: table, probabilities: [[[1]]], gamma: 5"), "gamma has no effect"),
+        (scenario("family: table, probabilities: [[[1]]], kernel: [rbf, rbf]"), "for each block"),
         (scenario("family: cells, points: 97"), "multiple of the 4 cells"),
         (
             scenario("family: cells, probabilities: [[[2,1],[1,1]],[[1,1],[1,1]]]"),

@@ -3,6 +3,7 @@ import pytest
 from helpers import THREE_SYMBOLS
 
 from ckcca import ConfigError, run_study
+from ckcca.config import load_study
 
 SOURCE = """
 import numpy as np
@@ -28,6 +29,32 @@ class Misshapen(Normal):
     def covariance(self):
         return np.eye(4)
 
+class Units(Normal):
+    units = np.array([1, 1, 100])
+
+    def covariance(self):
+        return self.declared * np.outer(self.units, self.units)
+
+    def sample(self, size, rng):
+        return super().sample(size, rng) * self.units[:, None]
+
+class Lopsided(Scenario):
+    def covariance(self):
+        return np.diag([1e16, 1, 1, 1])
+
+    def sample(self, size, rng):
+        a, b, y, z = rng.standard_normal((4, size))
+        return np.column_stack([1e8 * a, b]), y, z
+
+class Undeclared(Normal):
+    regularity = {"r": 0.5}
+
+def cutoff(values, epsilon):
+    return (values >= epsilon) / np.maximum(values, epsilon)
+
+def off_scale(values, epsilon):
+    return values / (values**2 + epsilon)
+
 def twice(values, epsilon):
     return (values + 2 * epsilon) / (values + epsilon) ** 2
 
@@ -51,7 +78,7 @@ def normal(name="Normal", **parameters):
     return {
         "family": "custom",
         "class": f"mine.py:{name}",
-        "parameters": {"rho": "0.7", **parameters},
+        "parameters": {"rho": 0.7, **parameters},
     }
 
 
@@ -66,6 +93,10 @@ def test_a_scenario_class_has_the_bias_of_its_closed_form(study):
     ("scenario", "message"),
     [
         (normal(declared=0.6), r"samples disagree with covariance\(\): entry \[0, 1\]"),
+        (normal("Units", declared=0.6), "samples disagree"),
+        ({"family": "custom", "class": "mine.py:Lopsided"}, "rescale its features"),
+        (normal("Undeclared"), "must be a ckcca.Regularity"),
+        (normal() | {"filter": "mine.py:off_scale"}, "near eigenvalue = epsilon"),
         (normal("Unseeded"), "randomness from the rng"),
         (normal("Misshapen"), "3×3"),
         (normal("Nromal"), "did you mean 'Normal'"),
@@ -89,3 +120,22 @@ def test_a_users_kernel_equals_the_shipped_one_that_it_restates(study):
     table = {"family": "table", "probabilities": THREE_SYMBOLS}
     own, shipped = (study(**table, kernel=name) for name in ("mine.py:same_symbol", "delta"))
     np.testing.assert_allclose(own.errors.predicted, shipped.errors.predicted, rtol=1e-9)
+
+
+def test_a_filter_with_a_jump_is_no_mismatch_beside_an_eigenvalue(study):
+    # At m = 1e5, ε = 0.3162 and an eigenvalue is 0.3171.
+    tables = study(family="table", probabilities=THREE_SYMBOLS, filter="mine.py:cutoff", theta=0.1)
+    assert "mismatch" not in set(tables.rates.verdict_printed)
+    assert tables.schedules.s[0] == np.inf
+
+
+def test_parameters_arrive_as_they_were_typed(tmp_path):
+    (tmp_path / "any.py").write_text(
+        SOURCE + "class Any(Normal):\n    def __init__(self, **_): super().__init__(0.1)"
+    )
+    (tmp_path / "c.yaml").write_text(
+        "m: 10\nscenarios: {a: {family: custom, class: 'any.py:Any', "
+        "parameters: {a: '007', b: 7, c: [1/4, 1e-3, .inf], d: true, e: text}}}"
+    )
+    typed = load_study(tmp_path / "c.yaml").scenarios["a"].experiment.family.parameters
+    assert typed == {"a": "007", "b": 7, "c": [0.25, 0.001, np.inf], "d": True, "e": "text"}

@@ -15,6 +15,21 @@ from ckcca.pipeline import store
 from ckcca.pipeline.plan import Batch, cover
 
 TABLES = [*CKCCA, "run", "tables"]
+# A covariance that is off by too little for the check before the run to see.
+SLIGHTLY_WRONG = """
+import numpy as np
+from helper import RHO
+from ckcca import Scenario
+
+MATRIX = RHO + (1 - RHO) * np.eye(3)
+
+class Law(Scenario):
+    def covariance(self):
+        return MATRIX + 0.025 * np.array([[0, 1, 0], [1, 0, 0], [0, 0, 0]])
+
+    def sample(self, size, rng):
+        return np.linalg.cholesky(MATRIX) @ rng.standard_normal((3, size))
+"""
 
 
 def batches(folder):
@@ -79,14 +94,14 @@ def test_no_damage_to_an_archive_is_read_as_data(tmp_path):
             whole[:index] + bytes([whole[index] ^ 9]) + whole[index + 1 :],
         ):
             path.write_bytes(damaged)
-            if store.keep_if_whole(path, "errors"):
-                assert np.array_equal(store.load_arrays(path, "errors")[0], values)
+            if store.keep_if_whole(path):
+                assert np.array_equal(store.load_arrays(path)["errors"], values)
             else:
                 refused += 1
     assert refused > len(whole)
     (tmp_path / "b.npz").write_bytes(whole)
     with pytest.raises(ValueError, match="holds the data of"):
-        store.load_arrays(tmp_path / "b.npz", "errors")
+        store.load_arrays(tmp_path / "b.npz")
 
 
 @given(
@@ -105,3 +120,13 @@ def test_batches_cover_every_replicate_and_recompute_none(tmp_path_factory, span
     existing = {n for batch in stored for n in range(batch.first, batch.stop)}
     assert sorted(new) == sorted(set(range(wanted)) - existing)
     assert have.union(new) >= set(range(wanted))
+
+
+def test_a_mismatch_fails_even_a_run_for_the_tables_alone(tmp_path):
+    (tmp_path / "helper.py").write_text("RHO = 0.5\n")
+    (tmp_path / "random.py").write_text("raise SystemExit('shadowed a library')\n")
+    (tmp_path / "law.py").write_text(SLIGHTLY_WRONG)
+    (tmp_path / "config.yaml").write_text("scenarios: {it: {family: custom, class: 'law.py:Law'}}")
+    options = ["--config", "m=1e6", "replicates=5", "theta=1/5", "audit=false", "tables"]
+    assert "it, noise, theta 0.2: mismatch" in run([*CKCCA, "run", *options], tmp_path, None)
+    assert set(pd.read_csv(tmp_path / "results/rates.csv").verdict_printed) == {"mismatch"}

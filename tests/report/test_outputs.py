@@ -23,7 +23,7 @@ def publish(folder, scenarios, **keys):
     for part in range(len(plan.figures)):
         jobs.figures(plan.path, part)
     jobs.report(plan.path)
-    jobs.check(plan.path)
+    jobs.check(plan.path, plan.passed)
 
 
 @pytest.mark.filterwarnings("error")
@@ -40,11 +40,11 @@ def test_names_stay_text_and_earlier_figures_do_not_linger(tmp_path):
     assert len(files_of("twins", tmp_path)) == 2
 
     # Constant blocks, one size and no claim: there is next to nothing to draw.
-    (tmp_path / "figures/errors-mine.png").write_text("the user's own")
+    (tmp_path / "figures/errors-2024.png").write_text("the user's own")
     publish(tmp_path, {"flat": {"family": "table", "probabilities": [[[1]]]}}, m=10, theta=0.5)
     assert not files_of("twins", tmp_path)
     assert not files_of("errors", tmp_path)
-    assert (tmp_path / "figures/errors-mine.png").exists()
+    assert (tmp_path / "figures/errors-2024.png").exists()
     assert "&lt;b&gt;" not in (tmp_path / "report.html").read_text()
 
 

@@ -169,3 +169,19 @@ def test_the_exact_gaussian_curves_confirm_the_derived_exponents(parameters):
     # The bias is ε^r·log(1/ε)^-¼, and the logarithm adds this much to its local slope.
     assert bias_order - 0.25 / np.log(1e13) == pytest.approx(gaussian.regularity.r, rel=0.025)
     assert noise_growth == pytest.approx(gaussian.regularity.noise_growth, rel=0.06)
+
+
+def test_gaussian_variance_includes_the_regression_on_z():
+    gaussian = law(family="gaussian", rho_xy=0, rho_xz=0.7, rho_yz=0.7, tolerance=1e-6)
+    nodes, weights = np.polynomial.hermite_e.hermegauss(50)
+    grid = np.indices((50, 50, 50)).reshape(3, -1)
+    draws = np.linalg.cholesky(gaussian.family.correlations()) @ nodes[grid]
+    x, y, z = map(gaussian.features, draws)
+    exact = gaussian.population.covariances()
+    gain = 1 / (np.diag(exact.zz) + 1e-3)
+    products = ((x - (z * gain) @ exact.zx) ** 2 @ gain) * (
+        (y - (z * gain) @ exact.yz.T) ** 2 @ gain
+    )
+    expected = products @ weights[grid].prod(axis=0) / (2 * np.pi) ** 1.5
+    assert gaussian.untruncated(1e-3, tikhonov).variance == pytest.approx(expected, rel=0.01)
+    assert gaussian.regularity.noise_growth > 0.15

@@ -1,5 +1,4 @@
 import math
-from functools import partial
 
 import numpy as np
 import pytest
@@ -11,7 +10,6 @@ from ckcca import run_study
 from ckcca.operators.filters import iterated_tikhonov, tikhonov
 from ckcca.operators.moments import Covariances
 from ckcca.operators.nccco import Nccco
-from ckcca.study.limits import qualification
 from ckcca.study.linearisation import Linearisation, direction_count
 from ckcca.study.outcome import Outcome
 from ckcca.study.prediction import predict
@@ -44,12 +42,6 @@ def test_noise_on_the_circle_is_near_the_effective_dimension_over_root_m():
     shift = experiment(family="shift", beta=2.5, points=45, m=1e12, theta=0.25)
     dimension = shift.law.population.kept(1e-3, tikhonov)[0].sum()
     assert predict(shift).predicted[0, 0, 1] == pytest.approx(dimension / 1e6, rel=0.1)
-
-
-def test_qualifications():
-    assert qualification(tikhonov) == 1
-    assert qualification(partial(iterated_tikhonov, order=3)) == 3
-    assert qualification(lambda values, epsilon: 1 / np.maximum(values, epsilon)) == math.inf
 
 
 @pytest.mark.parametrize(

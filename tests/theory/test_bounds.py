@@ -30,3 +30,14 @@ def test_best_theta_maximises_the_exponent(order, growth):
 def test_no_exponent_is_claimed_from_a_third_on_or_without_aa():
     assert math.isnan(exponents.guaranteed(1 / 3, 1))
     assert math.isnan(exponents.guaranteed(0.1, 0))
+
+
+def test_theorem_2_constants_by_hand_and_on_perturbed_operators():
+    # For σ = (1, 0): τ = 1, and the proof's last line is 2d² ≤ (64/4 + 16 + 1)·‖V̂−V‖.
+    assert bounds.theorem_2_factor(1, 0, 1) == 16.5
+    assert bounds.theorem_2_condition(1, 0) == 1 / 16
+    rng, exact = np.random.default_rng(0), np.diag([0.6, 0.6, 0.5, 0.1])
+    size = bounds.theorem_2_condition(0.6, 0.5)
+    for step in rng.standard_normal((100, 4, 4)):
+        right = np.linalg.svd(exact + size * step / np.linalg.norm(step)).Vh
+        assert np.sum(right[:2, 2:] ** 2) <= bounds.theorem_2_factor(0.6, 0.5, 2) * size

@@ -1,22 +1,21 @@
 # Tables, figures and the report. These take seconds, and run where Snakemake does.
 
-TABLES = ["errors", "rates", "bounds", "schedules", "replicates", "claims", "blocks", "canonical"]
-
 
 localrules:
-    tables,
+    tabulate,
     draw,
-    figures,
     report,
     check,
+    check_tables,
+    tables,
 
 
-rule tables:
+rule tabulate:
     input:
         plan.computations(),
     output:
         plan.tables,
-        [plan.output / f"{name}.csv" for name in TABLES],
+        [plan.output / f"{name}.csv" for name in ("errors", "rates", "claims")],
     message:
         "Writing the tables"
     shell:
@@ -32,11 +31,6 @@ rule draw:
         "Drawing figures"
     shell:
         "{JOB} figures {plan.path:q} {wildcards.part}"
-
-
-rule figures:
-    input:
-        plan.figures,
 
 
 rule report:
@@ -62,4 +56,21 @@ rule check:
     message:
         "Checking the verdicts against the expectations"
     shell:
-        "{JOB} check {plan.path:q}"
+        "{JOB} check {plan.path:q} {output:q}"
+
+
+use rule check as check_tables with:
+    input:
+        plan.tables,
+    output:
+        plan.tables_passed,
+
+
+# A target: no figures and no report.
+rule tables:
+    input:
+        plan.computations(),
+        plan.tables,
+        plan.tables_passed,
+    message:
+        "Finishing"
