@@ -88,10 +88,12 @@ class GaussianLaw(StreamedLaw):
         through_z = family.rho_xz * family.rho_yz
         rho = max(abs(family.rho_xy), abs(through_z))
         null = math.isclose(family.rho_xy, through_z, abs_tol=1e-12)
-        # The first is exact where outlying pairs (X, Y) lead. Where Z's outliers do, there is no
+        # This is exact where outlying pairs (X, Y) lead. Where Z's outliers do, there is no
         # closed form, and the variance curve is followed as far as floating point allows.
-        through_xy = 2 * order(abs(family.rho_xy) / (1 + abs(family.rho_xy)))
-        near, far = (self._variance(epsilon, tikhonov) for epsilon in (1e-12, 1e-14))
+        growth = 2 * order(abs(family.rho_xy) / (1 + abs(family.rho_xy)))
+        if family.rho_xz or family.rho_yz:
+            near, far = (self._variance(epsilon, tikhonov) for epsilon in (1e-12, 1e-14))
+            growth = max(growth, round(math.log10(far / near) / 4, 3))
         return Regularity(
             r=r,
             q=q,
@@ -99,7 +101,7 @@ class GaussianLaw(StreamedLaw):
             bias_order=q + t if null else smoothness(rho),
             # A polynomial has smoothness ½, the limit of smoothness(ρ) as ρ → 0.
             subspace_bias_order=0.5,
-            noise_growth=max(through_xy, round(math.log10(far / near) / 4, 3)),
+            noise_growth=growth,
         )
 
     def _mercer_features(self, x: Array, count: int) -> Array:
