@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -48,6 +48,8 @@ class DistanceKernel(Kernel):
     """exp(−distance). `gamma` is a number, one per column, or for RBF a matrix."""
 
     gamma: Any = 1.0
+    # γ is in units of length to minus this power.
+    power: ClassVar[float]
 
     def __call__(self, a: Array, b: Array) -> Array:
         exponent = self.exponent(a, b)
@@ -72,6 +74,8 @@ class DistanceKernel(Kernel):
 
 class Rbf(DistanceKernel):
     """exp(−(a−b)ᵀ γ (a−b))."""
+
+    power = 2.0
 
     @cached_property
     def _root(self) -> Array:
@@ -98,6 +102,8 @@ class Rbf(DistanceKernel):
 
 class Laplacian(DistanceKernel):
     """exp(−Σ γ_j |a_j−b_j|)."""
+
+    power = 1.0
 
     def _numeric_exponent(self, a: Array, b: Array) -> Array:
         weights = self.weights[self.numeric]

@@ -1,12 +1,11 @@
-"""Kernel ridge regression on Z, with its ε and bandwidth chosen by leave-one-out error."""
+"""Kernel ridge regression on Z, with its ε chosen by leave-one-out error."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ckcca.estimator.basis import Basis
-from ckcca.estimator.kernels import DistanceKernel, Kernel, Rbf
+from ckcca.estimator.kernels import Kernel
 from ckcca.estimator.problem import Block
 from ckcca.operators.moments import Array
 from ckcca.operators.nccco import Eigensystem
@@ -15,15 +14,6 @@ from ckcca.operators.nccco import Eigensystem
 _RIDGE_SHARES = np.logspace(0, -8, 17)
 # With a wide Z the error is flat as ε → 0, but a fit through every row leaves nothing to find.
 _INTERPOLATION_COST = 0.25
-_MAX_RANK = 256
-_RESIDUAL_SHARE = 1e-8
-_BANDWIDTH_STEP = 3.0
-_MOST_STEPS = {_BANDWIDTH_STEP: 6, 1 / _BANDWIDTH_STEP: 3}
-# A search goes on only while each move cuts the error by this factor.
-_GAIN = 0.997
-_METRIC_ROUNDS = 4
-_ROWS_PER_METRIC_COLUMN = 20
-_METRIC_TARGETS = 6
 
 
 class Components(NamedTuple):
@@ -96,72 +86,3 @@ class Regression(NamedTuple):
         leverage = scores**2 @ (1 / (self.components.variances + self.epsilon)) + 1
         slack = np.maximum(1 - leverage / rows, 1e-12)
         return (targets - scores @ self.weights(targets)) / slack[:, None]
-
-
-def regress(
-    z: Block, targets: Array, epsilon: float | None, tune_gamma: bool, rng: np.random.Generator
-) -> Regression:
-    """Regress centred targets on Z. With `tune_gamma`, the search starts from Z's kernel."""
-
-    def fit(kernel: Kernel) -> Regression:
-        components = Components.of(z._replace(kernel=kernel), _RESIDUAL_SHARE, _MAX_RANK, rng)
-        return Regression.best(components, targets, epsilon)
-
-    def rescale(best: Regression) -> Regression:
-        start = best
-        for step, most in _MOST_STEPS.items():
-            for _ in range(most):
-                assert isinstance(best.kernel, DistanceKernel)
-                trial = fit(replace(best.kernel, gamma=best.kernel.gamma * step))
-                if trial.error > _GAIN * best.error:
-                    break
-                best = trial
-            if best is not start:
-                break
-        return best
-
-    best = fit(z.kernel)
-    if not tune_gamma or not isinstance(z.kernel, DistanceKernel):
-        return best
-    best = rescale(best)
-    numeric = z.kernel.columns - len(z.kernel.levels)
-    if isinstance(z.kernel, Rbf) and 1 < numeric <= len(targets) / _ROWS_PER_METRIC_COLUMN:
-        isotropic = best
-        for _ in range(_METRIC_ROUNDS):
-            trial = fit(_along_gradients(best, targets, z.kernel))
-            # The metric is fitted to these targets, so it must beat what its freedom would gain.
-            if trial.error > best.error * min(_GAIN, 1 - numeric / len(targets)):
-                break
-            best = trial
-        if best is not isotropic:
-            best = rescale(best)
-    return best
-
-
-def _along_gradients(fit: Regression, targets: Array, start: Rbf) -> Rbf:
-    """An RBF kernel that is narrow where the fitted functions vary, and wide where they do not.
-
-    Its matrix γ is the mean outer product of their gradients, in the units of the kernel `start`.
-    """
-    kernel, basis = fit.kernel, fit.components.basis
-    assert isinstance(kernel, Rbf)
-    weights = fit.weights(targets)
-    explained = Eigensystem.of((weights.T * fit.components.variances) @ weights)
-    weights = fit.components.axes @ weights @ explained.vectors[:, -_METRIC_TARGETS:]
-    duals = basis.expansion(weights, np.zeros(basis.rank)).coefficients
-
-    numeric = np.ix_(*[np.arange(kernel.columns)[kernel.numeric]] * 2)
-    gamma = np.array(kernel.gamma) if np.ndim(kernel.gamma) == 2 else np.diag(kernel.weights)
-    units = np.sqrt(start.weights[kernel.numeric])
-    metric = gamma[numeric] / units / units[:, None]
-    points, landmarks = (
-        p[:, kernel.numeric] * units for p in (basis.block.points, basis.landmarks)
-    )
-    values = kernel(basis.block.points, basis.landmarks)
-    outer = np.zeros_like(metric)
-    for dual in duals.T:
-        slopes = (values @ (dual[:, None] * landmarks) - (values @ dual)[:, None] * points) @ metric
-        outer += slopes.T @ slopes
-    if np.trace(outer) > 0:
-        gamma[numeric] = outer * (np.trace(metric) / np.trace(outer)) * units * units[:, None]
-    return replace(kernel, gamma=gamma)

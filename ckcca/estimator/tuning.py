@@ -6,7 +6,8 @@ import numpy as np
 
 from ckcca.estimator.kernels import Delta
 from ckcca.estimator.problem import Block, Rows, row_labels, sample_rows
-from ckcca.estimator.regression import Components, Regression, regress
+from ckcca.estimator.regression import Components, Regression
+from ckcca.estimator.search import regress
 from ckcca.operators.moments import Array
 from ckcca.operators.nccco import leading_pairs
 

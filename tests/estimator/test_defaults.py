@@ -1,6 +1,7 @@
 """With all defaults, what Z explains is removed and what it does not is found."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from reference import centred
@@ -9,7 +10,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from ckcca import ConditionalKernelCCA
 from ckcca.estimator.kernels import Rbf
 from ckcca.estimator.problem import Block
-from ckcca.estimator.regression import regress
+from ckcca.estimator.search import regress
 
 CONFOUNDERS = {
     "square": (1, np.square),
@@ -42,6 +43,36 @@ def test_a_null_is_small_and_a_hidden_link_stands_out(rng, name):
     null = first_value(x, y, z)
     assert null <= 0.1
     assert first_value(x + hidden, y + hidden**2, z) >= max(2 * null, 0.1)
+
+
+IDLE_COLUMNS = {
+    "categories": lambda rng, m: rng.integers(4, size=(m, 6)).astype(str),
+    "an identifier": lambda rng, m: np.arange(m).astype(str),
+    "many numbers": lambda rng, m: rng.normal(size=(m, 100)),
+}
+
+
+@pytest.mark.parametrize("name", IDLE_COLUMNS)
+def test_idle_columns_of_z_hide_neither_the_one_that_matters_nor_a_link(rng, name):
+    x, y, z = confounded(rng, "sine", m=600)
+    padded = pd.DataFrame(IDLE_COLUMNS[name](rng, len(z))).assign(z=z)
+    hidden = rng.normal(size=z.shape)
+    assert first_value(x, y, padded) < 0.05
+    linked = x + hidden, y + hidden**2
+    assert first_value(*linked, padded) == pytest.approx(first_value(*linked, z), abs=0.1)
+
+
+def test_a_season_far_shorter_than_the_record_is_removed(rng):
+    years = np.linspace(0, 50, 2000)[:, None]
+    x, y = np.sin(2 * np.pi * years) + 0.5 * rng.normal(size=(2, 2000, 1))
+    assert first_value(x, y, np.hstack([years, rng.normal(size=years.shape)])) < 0.1
+
+
+def test_a_z_that_needs_many_features_gets_a_narrow_enough_kernel():
+    rng = np.random.default_rng(1)
+    z = rng.normal(size=(2000, 5))
+    x, y = np.square(z).sum(axis=1, keepdims=True) + 0.5 * rng.normal(size=(2, 2000, 1))
+    assert first_value(x, y, z) < 0.15
 
 
 def test_the_null_check_fails_without_z_and_on_the_papers_schedule(rng):
