@@ -1,6 +1,8 @@
 """From a user's array, list or DataFrame to a block's points: checked, coded and scaled."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,6 +16,10 @@ Table: TypeAlias = np.ndarray | pd.DataFrame
 
 _NUMERIC_KINDS = "biuf"
 _ROWS_FOR_MEDIAN = 1024
+# Distinct numbers, for each word among them, that mark a column of text as measurements.
+_FEWEST_MEASUREMENTS = 10
+# A column that varies by less than this share of its size holds only rounding.
+_ROUNDING = 64 * np.finfo(float).eps
 
 
 def as_table(data: Any, name: str) -> Table:
@@ -21,7 +27,8 @@ def as_table(data: Any, name: str) -> Table:
     if issparse(data):
         raise TypeError(f"{name} is sparse, and dense data is required: use {name}.toarray().")
     if isinstance(data, pd.Series | pd.Categorical):
-        data = pd.DataFrame(pd.Series(data).array)
+        column = pd.Series(data)
+        data = pd.DataFrame(column.array, index=column.index)
     if not isinstance(data, pd.DataFrame):
         data = _as_matrix(data, name)
     if 0 in data.shape:
@@ -55,29 +62,54 @@ def _as_matrix(data: Any, name: str) -> np.ndarray:
     return matrix
 
 
-def check_lengths(tables: dict[str, Table]) -> None:
+def check_rows(tables: dict[str, Table]) -> None:
+    """Refuse blocks whose rows cannot be paired by position."""
     if len({len(table) for table in tables.values()}) > 1:
         counts = ", ".join(f"{name} has {len(table)}" for name, table in tables.items())
         raise ValueError(f"The blocks have inconsistent numbers of samples: {counts} rows.")
+    indexes = [(name, t.index) for name, t in tables.items() if isinstance(t, pd.DataFrame)]
+    for (name, index), (other_name, other) in combinations(indexes, 2):
+        if not index.equals(other) and index.isin(other).all() and other.isin(index).all():
+            raise ValueError(
+                f"{other_name} has the row labels of {name} in another order, but rows are paired "
+                f"by position. Use {other_name}.loc[{name}.index] to pair them by label, or "
+                f"{other_name}.to_numpy() if they are in order already."
+            )
 
 
-def _column_names(table: Table) -> list[str] | None:
-    if isinstance(table, pd.DataFrame) and not table.columns.equals(pd.RangeIndex(table.shape[1])):
-        return list(table.columns)
-    return None
+def _column_names(table: Table) -> list[Hashable] | None:
+    return list(table.columns) if isinstance(table, pd.DataFrame) else None
 
 
-def _categories(table: Table) -> dict[int, pd.Index]:
+def _categories(table: Table, name: str) -> dict[int, pd.Index]:
     """The levels of each string or categorical column, by the column's position."""
     if isinstance(table, np.ndarray):
         return {}
     columns = {j: table.iloc[:, j] for j, t in enumerate(table.dtypes) if t.kind == "O"}
-    return {
+    categories = {
         j: pd.Index(np.asarray(column.dropna().unique(), dtype=object))
         for j, column in columns.items()
         if infer_dtype(column) in ("categorical", "string", "bytes")
         or any(isinstance(value, str) for value in column)
     }
+    for j, levels in categories.items():
+        if not isinstance(columns[j].dtype, pd.CategoricalDtype):
+            _refuse_numbers_as_text(levels, f"{name}, column {table.columns[j]},")
+    return categories
+
+
+def _refuse_numbers_as_text(levels: pd.Index, where: str) -> None:
+    """One "?" in a file turns a column of measurements into text, and then into useless levels."""
+    numbers = np.asarray(pd.to_numeric(levels, errors="coerce"), dtype=float)
+    words, numbers = levels[np.isnan(numbers)], numbers[np.isfinite(numbers)]
+    # Whole numbers alone may well be codes.
+    suspect = len(words) > 0 or (numbers % 1).any()
+    if suspect and len(numbers) >= _FEWEST_MEASUREMENTS * max(len(words), 1):
+        cause = f"numbers and the text {words[0]!r}" if len(words) else "numbers as text"
+        raise ValueError(
+            f"{where} holds {cause}. Convert it with pandas.to_numeric, or if these are "
+            "categories, with astype('category')."
+        )
 
 
 def _numbers(table: Table, categories: dict[int, pd.Index], name: str) -> Array:
@@ -120,7 +152,7 @@ class Encoder:
     """What a fit learnt of a block's columns, so that new rows are read in the same way."""
 
     name: str
-    names: list[str] | None
+    names: list[Hashable] | None
     categories: dict[int, pd.Index]
     centre: Array
     scale: Array
@@ -130,7 +162,7 @@ class Encoder:
         cls, table: Table, name: str, *, standardize: bool, shift_invariant: bool
     ) -> tuple["Encoder", Array]:
         """The encoder of a training table, and that table's points."""
-        categories = _categories(table)
+        categories = _categories(table, name)
         points = _numbers(table, categories, name)
         centre, scale = np.zeros(points.shape[1]), np.ones(points.shape[1])
         if shift_invariant or standardize:
@@ -157,9 +189,11 @@ class Encoder:
             )
         names = _column_names(table)
         if names and self.names and names != self.names:
-            if set(names) != set(self.names) or len(set(names)) < len(names):
+            if set(names) == set(self.names) and len(set(names)) == len(names):
+                table = pd.DataFrame(table)[self.names]
+            # The labels 0, 1, 2 … are those of a table that has no names.
+            elif list(range(len(names))) not in (names, self.names):
                 raise ValueError(f"{self.name} has columns {names}, but the fit had {self.names}.")
-            table = table[self.names]
         return self._rescale(_numbers(table, self.categories, self.name))
 
     def _rescale(self, values: Array) -> Array:
@@ -177,4 +211,6 @@ def _mean_and_deviation(values: Array, median: Array) -> tuple[Array, Array]:
     mean = unit.mean(axis=0)
     unit -= mean
     deviation = np.sqrt(np.einsum("ij,ij->j", unit, unit) / len(unit))
-    return median + reach * mean, np.where(reach > 0, reach * deviation, 1)
+    # Scaled up, rounding would pass for data. An infinite deviation erases it.
+    deviation = np.where(reach > _ROUNDING * np.abs(median), reach * deviation, np.inf)
+    return median + reach * mean, np.where(reach > 0, deviation, 1)

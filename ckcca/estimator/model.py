@@ -10,7 +10,7 @@ from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ckcca.estimator.bandwidths import with_automatic_gamma
-from ckcca.estimator.inputs import Encoder, Table, as_table, check_lengths
+from ckcca.estimator.inputs import Encoder, Table, as_table, check_rows
 from ckcca.estimator.parameters import (
     BLOCKS,
     check_kernel,
@@ -79,7 +79,8 @@ class ConditionalKernelCCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
 
     # With metadata routing on, a search or a pipeline passes Z along without being asked.
     __metadata_request__fit: ClassVar = {"Z": True}
-    __metadata_request__score: ClassVar = {"Z": True}
+    # Pipeline.score always offers a sample_weight, and fails unless a step knows the name.
+    __metadata_request__score: ClassVar = {"Z": True, "sample_weight": None}
 
     _parameter_constraints: ClassVar = {
         "n_components": [Interval(Integral, 1, None, closed="left")],
@@ -242,7 +243,7 @@ class ConditionalKernelCCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
 def _tables(*blocks: Any, least_rows: int) -> list[Table]:
     given = zip(BLOCKS, blocks, strict=True)
     tables = {name: as_table(data, name) for name, data in given if data is not None or name == "X"}
-    check_lengths(tables)
+    check_rows(tables)
     if len(tables["X"]) < least_rows:
         raise ValueError(f"X has 1 sample, and a covariance needs at least {least_rows}.")
     return list(tables.values())

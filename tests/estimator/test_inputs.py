@@ -40,6 +40,14 @@ def test_constant_columns_change_nothing(draw):
     assert_allclose(fixed().fit(*padded).singular_values_, dense(blocks), atol=1e-8)
 
 
+def test_a_column_that_varies_only_by_rounding_is_constant(draw):
+    x, y, z = draw()
+    total = (z[:, 0] + 0.3) - z[:, 0]
+    assert np.ptp(total) > 0
+    padded = [values(np.column_stack([x, column]), y, z) for column in (total, 0 * total)]
+    assert_allclose(*padded, atol=1e-5)
+
+
 @pytest.mark.parametrize("constant", [0.1, "site A"])
 def test_a_constant_z_is_no_z(draw, constant):
     x, y, _ = draw()
@@ -90,6 +98,18 @@ def test_one_outlier_neither_hides_a_link_nor_spoils_z(draw, outlier):
     for row, block in enumerate(blocks):
         block[row, 0] = outlier
     assert_allclose(values(*blocks), clean, atol=0.03)
+
+
+@pytest.mark.parametrize("share", [0.15, 0.6])
+def test_a_code_for_missing_values_flattens_neither_x_nor_z(rng, share):
+    z, noise_x, noise_y = rng.normal(size=(3, 1000, 1))
+    missing = rng.random(z.shape) < share
+    x, y = np.where(missing, 0, 2 * z) + 0.3 * np.array([noise_x, noise_y])
+    coded = np.where(missing, -9999, z)
+    assert values(x, y, coded)[0] < 0.1
+    # Only the rows that keep their value covary, which scales the correlation by a root.
+    expected = np.sqrt(1 - share) * values(z, z + noise_y / 2)[0]
+    assert values(coded, z + noise_y / 2)[0] == pytest.approx(expected, abs=0.07)
 
 
 @each_solver
@@ -153,6 +173,29 @@ def test_named_columns_are_matched_by_name(draw):
         model.transform(frames[0], frames[1].rename(columns={"b": "c"}))
 
 
+def test_numbered_columns_are_matched_by_number(draw):
+    x, y, z = draw()
+    frame = pd.DataFrame(x)
+    for first, second in ((frame, frame[[1, 0]]), (frame[[1, 0]], frame)):
+        model = ConditionalKernelCCA().fit(first, y, z)
+        assert_array_equal(model.transform(second), model.transform(first))
+
+
+def test_rows_in_another_order_are_refused_and_unrelated_labels_are_not(draw):
+    x, y, z = draw()
+    frame = pd.DataFrame(y)
+    with pytest.raises(ValueError, match="Z has the row labels of y in another order"):
+        values(x, frame, pd.Series(z[:, 0]).sort_values())
+    assert_array_equal(values(x, frame, pd.DataFrame(z, index=range(7, 157))), values(x, y, z))
+
+
+def test_nullable_columns_are_their_plain_values(draw):
+    x, y, z = draw()
+    blocks = x, y.round(), z > 0
+    frames = map(pd.DataFrame.astype, map(pd.DataFrame, blocks), ("Float64", "Int64", "boolean"))
+    assert_array_equal(values(*frames), values(*blocks))
+
+
 @pytest.mark.parametrize("kernel", ["rbf", "laplacian", "linear", "polynomial", "delta", RBF()])
 @pytest.mark.parametrize("form", ["str", "category", "object", "list"])
 def test_a_categorical_column_is_its_one_hot_coding(draw, kernel, form):
@@ -186,6 +229,8 @@ def test_a_string_z_is_removed_by_default(rng):
         (lambda b: np.where(b == b[3, 1], -np.inf, b), "contains infinity in column 1, row 3"),
         (lambda b: pd.DataFrame({"site": ["a", None] * 75}), "contains NaN .* column site, row 1"),
         (lambda b: pd.DataFrame({"n": pd.array([1, None] * 75)}), "contains NaN .* column n"),
+        (lambda b: b.astype(str), ", column 0, holds numbers as text"),
+        (lambda b: [["?"], *b[1:, :1].tolist()], r", column 0, holds numbers and the text '\?'"),
         (lambda b: np.ma.masked_less(b, 0), "has masked values"),
         (lambda b: b[:-1], "has 149"),
         (lambda b: b[:, :0], "has 0 feature"),

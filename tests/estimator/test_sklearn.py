@@ -57,6 +57,9 @@ def test_fit_transform_takes_z_alone_and_in_a_pipeline(draw):
     with sklearn.config_context(enable_metadata_routing=True):
         pipeline = make_pipeline(FunctionTransformer(), ConditionalKernelCCA())
         assert_array_equal(pipeline.fit_transform(x, y, Z=z), expected)
+        assert pipeline.score(x, y, Z=z) == pipeline[-1].score(x, y, z)
+        with pytest.raises(ValueError, match="sample_weight"):
+            pipeline.score(x, y, Z=z, sample_weight=np.ones(len(x)))
 
 
 def test_pandas_output_keeps_the_index(draw):
