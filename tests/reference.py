@@ -9,7 +9,9 @@ def centred(gram):
 
 def matrix_power(symmetric, power, shift=0.0):
     values, vectors = np.linalg.eigh(symmetric)
-    return (vectors * (np.maximum(values, 0) + shift) ** power) @ vectors.T
+    # A square root would lift eigenvalues that are mere rounding to 1e-7.
+    values[values < 1e-14 * values.max()] = 0
+    return (vectors * (values + shift) ** power) @ vectors.T
 
 
 def gram_singular_values(gram_x, gram_y, gram_z, epsilon):
