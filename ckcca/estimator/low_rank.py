@@ -8,6 +8,7 @@ import numpy as np
 from tqdm import tqdm
 
 from ckcca.estimator.basis import CHUNK_ROWS, ROUNDING_SHARE, Basis
+from ckcca.estimator.groups import Groups
 from ckcca.estimator.kernels import Linear
 from ckcca.estimator.problem import Solution
 from ckcca.estimator.threads import serial_blas, share_out
@@ -31,10 +32,11 @@ class Pass(NamedTuple):
     rounding: float
 
 
-def solve(bases: list[Basis], count: int, verbose: bool) -> Pass:
+def solve(bases: list[Basis], count: int, verbose: bool, groups: Groups | None = None) -> Pass:
+    """`groups` takes the place of a basis for Z."""
     moments, residuals = _stream(bases, verbose)
     with serial_blas():
-        return _analyse(bases, moments, residuals, count)
+        return _analyse(bases, groups, moments, residuals, count)
 
 
 def _stream(bases: list[Basis], verbose: bool) -> tuple[RunningMoments, np.ndarray]:
@@ -62,16 +64,21 @@ def _stream(bases: list[Basis], verbose: bool) -> tuple[RunningMoments, np.ndarr
     return total, residuals
 
 
-def _analyse(bases: list[Basis], moments: RunningMoments, residuals: Array, count: int) -> Pass:
+def _analyse(
+    bases: list[Basis], groups: Groups | None, moments: RunningMoments, residuals: Array, count: int
+) -> Pass:
     covariances, ranks = moments.covariances(), [basis.rank for basis in bases]
     means = np.split(moments.mean, np.cumsum(ranks[:-1]))
+    if groups:
+        explained = groups.explained(bases[0], bases[1], moments.mean)
+        covariances = covariances._replace(yx=covariances.yx - explained)
     # Without Z, the last ε multiplies nothing.
     ridges = (bases[0].block.epsilon, bases[1].block.epsilon, bases[-1].block.epsilon)
     nccco = Nccco(covariances)
     operator = nccco.operator(ridges)
     pairs = leading_pairs(operator, count)
 
-    rounding, coarse = 0.0, []
+    rounding, coarse = groups.rounding if groups else 0.0, []
     for i, (basis, system) in enumerate(zip(bases, (nccco.x, nccco.y, nccco.z), strict=False)):
         energies = covariances[i].diagonal() + means[i] ** 2
         residual = max(float(residuals[i].mean(dtype=float)), 0)
@@ -84,15 +91,15 @@ def _analyse(bases: list[Basis], moments: RunningMoments, residuals: Array, coun
     # Dropping features of X or Y lowers the values and dropping Z's mostly raises them, so the
     # two are tried apart, lest they cancel.
     blame = np.zeros(len(bases))
-    for group in ([0, 1], [2][: len(bases) - 2]):
-        if gain := max((coarse[i][1] for i in group), default=0):
-            kept = [coarse[i][0] if i in group else rank for i, rank in enumerate(ranks)]
+    for sides in ([0, 1], [2][: len(bases) - 2]):
+        if gain := max((coarse[i][1] for i in sides), default=0):
+            kept = [coarse[i][0] if i in sides else rank for i, rank in enumerate(ranks)]
             rough = Nccco(_truncate(covariances, *kept)).operator(ridges)
             change = pairs.values.copy()
             rough_values = leading_pairs(rough, count).values
             change[: len(rough_values)] -= rough_values
             # Where the residual decays slowly, the gain is large and generous in itself.
-            blame[group] = min(_SAFETY * gain, 1 + gain) * np.abs(change).max(initial=0)
+            blame[sides] = min(_SAFETY * gain, 1 + gain) * np.abs(change).max(initial=0)
     error = rounding + blame[1:].sum()
 
     real = pairs.values > ROUNDING_SHARE + rounding / 100
@@ -101,6 +108,9 @@ def _analyse(bases: list[Basis], moments: RunningMoments, residuals: Array, coun
     root = nccco.z.inverse_root(ridges[2])
     on_z = root @ (root @ np.hstack([covariances.zx @ f, covariances.yz.T @ g]))
     functions = list(map(Basis.expansion, bases, (f, g, on_z), means))
+    if groups:
+        variates = [h(basis.block.points) for h, basis in zip(functions, bases, strict=True)]
+        functions.append(groups.expansion(np.hstack(variates)))
     hs_norm = partial(float, np.linalg.norm(operator))
     solution = Solution("low_rank", pairs.values[real], functions, min(error, 1.0), hs_norm)
     return Pass(solution, residuals, blame, rounding)

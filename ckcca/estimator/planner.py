@@ -8,6 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from ckcca.estimator import exact, low_rank
 from ckcca.estimator.basis import CHUNK_ROWS, Basis
+from ckcca.estimator.groups import Groups
 from ckcca.estimator.kernels import Linear
 from ckcca.estimator.problem import Block, Solution, row_labels, sample_rows
 from ckcca.estimator.threads import serial_blas
@@ -42,10 +43,13 @@ class Planner:
         rng: np.random.Generator,
         verbose: bool,
     ) -> None:
-        self._blocks, self._count, self._rng, self._verbose = blocks, count, rng, verbose
+        self._all_blocks, self._count, self._rng, self._verbose = blocks, count, rng, verbose
+        self._groups = Groups.of(blocks[2]) if len(blocks) == 3 else None
+        # Those that need a basis.
+        self._blocks = blocks[:2] if self._groups else blocks
         self._strict, self._tol = tol is not None, tol or DEFAULT_TOL
         self._rows = len(blocks[0].points)
-        self._epsilons = np.array([block.epsilon for block in blocks])
+        self._epsilons = np.array([block.epsilon for block in self._blocks])
         self._memory_mb = memory_mb
         self._exact_mb = 8 * len(blocks) * self._rows**2 / 2**20
         # At a total rank R, the peak is about 6 matrices of R × R and 6 of R × CHUNK_ROWS.
@@ -75,7 +79,10 @@ class Planner:
         return solution
 
     def _exact(self) -> Solution:
-        return exact.solve(self._blocks, self._count, self._rng, self._verbose)
+        return exact.solve(self._all_blocks, self._count, self._rng, self._verbose)
+
+    def _pass(self, bases: list[Basis]) -> low_rank.Pass:
+        return low_rank.solve(bases, self._count, self._verbose, self._groups)
 
     def _first_targets(self) -> Array:
         """Mean residuals that usually meet the tolerance. Errors average out over many rows."""
@@ -90,7 +97,7 @@ class Planner:
             with serial_blas():
                 if not all(b.cover(t, max_rank) for b, t in zip(bases, targets, strict=True)):
                     break
-            solution, *_, rounding = low_rank.solve(bases, self._count, self._verbose)
+            solution, *_, rounding = self._pass(bases)
             if solution.error <= max(self._tol, 2 * rounding):
                 return solution
         return None
@@ -110,7 +117,7 @@ class Planner:
             self._refuse_if_hopeless(max_rank)
 
         while True:
-            solution, residuals, blame, rounding = low_rank.solve(bases, self._count, self._verbose)
+            solution, residuals, blame, rounding = self._pass(bases)
             ranks = np.array([basis.rank for basis in bases])
             capped = ranks >= max_rank
             if not self._strict and capped.any() and self._rows * ranks.sum() ** 2 > _CHEAP_WORK:

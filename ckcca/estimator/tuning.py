@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ckcca.estimator.groups import Groups
 from ckcca.estimator.kernels import Delta
 from ckcca.estimator.problem import Block, Rows, row_labels, sample_rows
 from ckcca.estimator.regression import Components, Regression
@@ -13,6 +14,8 @@ from ckcca.operators.nccco import leading_pairs
 
 _FEWEST_ROWS, _MOST_ROWS = 2000, 16000
 _FEWEST_RECORDS, _ATOM_SHARE = 50, 0.05
+# With fewer rows than this for each group of Z, a sample is drawn by groups.
+_ROWS_PER_GROUP = 10
 _MAX_RANK = 128
 _RESIDUAL_SHARE = 1e-4
 _TARGETS_PER_BLOCK = 16
@@ -24,6 +27,8 @@ _SIGNIFICANT = 4
 # The estimate's bias is first order in the regression's shrinkage, and the regression's own error
 # only second order, so the best ε for prediction leaves too much of Z in.
 _UNDERSMOOTHING = 0.3
+# More rows bring more groups rather than larger ones, so there the bias would never fade.
+_GROUP_UNDERSMOOTHING = 0.03
 # Below this share of Z's total variance, rounding would exceed the default tolerance.
 _LEAST_RIDGE_SHARE = 1e-10
 
@@ -38,7 +43,8 @@ def tune(
 ) -> Tuned:
     """Replace the ε of the blocks marked free, and Z's γ if that is."""
     rows = len(blocks[0].points)
-    drawn = sample_rows(rows, int(np.clip(rows // 10, _FEWEST_ROWS, _MOST_ROWS)), rng)
+    groups = Groups.of(blocks[2]) if len(blocks) == 3 else None
+    drawn = _draw(rows, groups, rng)
     sample = _without_copies(blocks, drawn)
     x, y = (Components.of(b.take(sample), _RESIDUAL_SHARE, _MAX_RANK, rng) for b in blocks[:2])
     candidates = np.column_stack(
@@ -66,8 +72,16 @@ def tune(
 
     if choice:
         fit = Regression.best(fit.components, _whitened(x, y, candidates[choice]), given)
-    epsilon = given or _for_all_rows(fit, len(sample), rows * len(sample) // len(drawn))
+    share = _GROUP_UNDERSMOOTHING if groups else _UNDERSMOOTHING
+    epsilon = given or _for_all_rows(fit, share, len(sample), rows * len(sample) // len(drawn))
     return Tuned([*tuned, Block(blocks[2].points, fit.kernel, epsilon)], fit.error)
+
+
+def _draw(rows: int, groups: Groups | None, rng: np.random.Generator) -> Rows:
+    size = int(np.clip(rows // 10, _FEWEST_ROWS, _MOST_ROWS))
+    if groups and size < rows and len(groups.sizes) * _ROWS_PER_GROUP > size:
+        return groups.sample(size, rng)
+    return sample_rows(rows, size, rng)
 
 
 def _without_copies(blocks: list[Block], sample: Rows) -> Rows:
@@ -98,10 +112,10 @@ def _whitened(x: Components, y: Components, ridges: Array) -> Array:
     return np.hstack([s.scores[:, top] / np.sqrt(s.variances[top] + ridge) for s, ridge in pairs])
 
 
-def _for_all_rows(fit: Regression, sampled: int, rows: int) -> float:
+def _for_all_rows(fit: Regression, undersmoothing: float, sampled: int, rows: int) -> float:
     """Z's ε for the whole fit. The penalty m·ε, like a prior, does not depend on the rows."""
     variance = fit.components.total_variance
-    penalty = _UNDERSMOOTHING * fit.epsilon * sampled
+    penalty = undersmoothing * fit.epsilon * sampled
     if sampled < rows:
         # All rows can show an effect of Z that was too faint for the sample.
         penalty = min(penalty, variance)

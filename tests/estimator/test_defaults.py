@@ -142,6 +142,14 @@ def test_a_z_with_more_levels_than_the_first_rank_is_removed(rng):
     assert first_value(x, y, site, kernel=("rbf", "rbf", "delta")) < 0.05
 
 
+def test_thousands_of_subjects_are_removed_and_a_link_within_them_is_not(rng):
+    subject = rng.integers(10_000, size=50_000)
+    x, y = rng.normal(size=10_000)[subject, None] + 0.5 * rng.normal(size=(2, 50_000, 1))
+    hidden, z = rng.normal(size=x.shape), pd.Categorical(subject)
+    assert first_value(x, y, z) < 0.05
+    assert first_value(x + hidden, y + hidden**2, z) > 0.2
+
+
 @pytest.mark.parametrize("copies", [2, 10])
 def test_duplicated_rows_neither_erase_a_link_nor_make_one(draw, rng, copies):
     for blocks in (draw(), rng.normal(size=(2, 150, 2))):

@@ -113,6 +113,21 @@ def test_score_is_the_covariance_left_by_the_training_regression(draw, solver):
     assert model.score(new_x, new_y, new_z) == pytest.approx(expected, abs=1e-6)
 
 
+@pytest.mark.parametrize("name", ["rbf", "polynomial", "delta"])
+def test_many_groups_of_unequal_size_match_the_dense_formula(draw, rng, name, monkeypatch):
+    # Small chunks, so that the largest group spans several.
+    monkeypatch.setattr("ckcca.estimator.groups.CHUNK_ROWS", 32)
+    site = np.maximum(rng.integers(-60, 200, size=400), 0)
+    x, y = (block + np.sin(site)[:, None] for block in draw(400)[:2])
+    options = {"kernel": ("rbf", "rbf", name), "epsilon": (1e-2, 1e-2, 1e-3)}
+    model, exact = (paper(s, **options).fit(x, y, site.astype(str)) for s in ("low_rank", "exact"))
+    grams = rbf(x), rbf(y), GRAMS[name](np.eye(200)[site])
+    truth = gram_singular_values(*grams, options["epsilon"])
+    assert_allclose(model.singular_values_, truth[:3], atol=1e-8)
+    new = *draw(50)[:2], np.arange(170, 220).astype(str)
+    assert model.score(*new) == pytest.approx(exact.score(*new), abs=1e-5)
+
+
 def test_solvers_agree_on_new_rows_signs_included(draw):
     blocks, new = draw(), draw(20)[:2]
     exact, low_rank = (paper(s).fit(*blocks).transform(*new) for s in ("exact", "low_rank"))

@@ -1,0 +1,85 @@
+"""A Z that only sorts the rows into many groups, such as subjects or sites.
+
+It would need a feature for each group, but its regression is just the groups' shrunken means.
+"""
+
+import numpy as np
+
+from ckcca.estimator.basis import CHUNK_ROWS, Basis
+from ckcca.estimator.kernels import Custom, Delta
+from ckcca.estimator.problem import Block, Expansion, Rows, row_labels
+from ckcca.operators.moments import Array
+
+# Up to here, a feature for each group costs no more than a second pass over the rows.
+_FEW_GROUPS = 128
+_SAMPLED_PER_GROUP = 20
+
+
+class Groups:
+    """`labels` gives each row's group, from 0 up."""
+
+    def __init__(self, block: Block, labels: Rows) -> None:
+        self._block, self._labels = block, labels
+        self.sizes = np.bincount(labels)
+        self._support = np.empty(len(self.sizes), dtype=np.intp)
+        self._support[labels] = np.arange(len(labels))
+        two = block.points[self._support[:2]]
+        same, different = block.kernel(two[:1], two)[0]
+        # Centring removes a constant from the kernel, which leaves this multiple of a delta.
+        self._height = same - different
+        self._penalty = len(labels) * block.epsilon
+        self._weights = self._height / (self.sizes * self._height + self._penalty)
+        self.rounding = block.rounding(same, self.sizes.min() * self._height / len(labels))
+
+    @classmethod
+    def of(cls, z: Block) -> "Groups | None":
+        """None unless the kernel sees only whether two rows are equal, and many differ."""
+        kernel = z.kernel
+        if isinstance(kernel, Delta):
+            labels = row_labels(z.points)
+        elif kernel.columns == len(kernel.levels) == 1 and not isinstance(kernel, Custom):
+            labels = z.points[:, 0].astype(np.intp)
+        else:
+            return None
+        if labels.max() < _FEW_GROUPS:
+            return None
+        groups = cls(z, labels)
+        return groups if groups._height > 0 else None
+
+    def sample(self, size: int, rng: np.random.Generator) -> Rows:
+        """Rows drawn a group at a time. Drawn singly, few would share a group."""
+        surplus = rng.random(len(self._labels)) * self.sizes[self._labels] > _SAMPLED_PER_GROUP
+        turn = rng.permutation(len(self.sizes))[self._labels] + len(self.sizes) * surplus
+        return rng.permutation(np.argpartition(turn, size - 1)[:size])
+
+    def explained(self, x: Basis, y: Basis, mean: Array) -> Array:
+        """S_YZ (S_ZZ+ε)^-1 S_ZX, given the mean of X's and Y's stacked features."""
+        order = np.argsort(self._labels)
+        cross, pooled, carried = np.zeros((y.rank, x.rank)), np.zeros(len(mean)), 0 * mean
+        ends = np.cumsum(self.sizes)
+        for start in range(0, len(order), CHUNK_ROWS):
+            rows = order[start : start + CHUNK_ROWS]
+            features = np.empty((len(mean), len(rows)))
+            x.write_features(x.block.points[rows], features[: x.rank])
+            y.write_features(y.block.points[rows], features[x.rank :])
+            present, firsts = np.unique(self._labels[rows], return_index=True)
+            sums = np.add.reduceat(features - mean[:, None], firsts, axis=1)
+            sums[:, 0] += carried
+            # The last group may go on in the next chunk.
+            whole = ends[present] <= start + len(rows)
+            carried = sums[:, ~whole].sum(axis=1)
+            weighted = sums * (self._weights[present] * whole)
+            cross += weighted[x.rank :] @ sums[: x.rank].T
+            pooled += weighted.sum(axis=1)
+        # The means shrink towards an intercept, which explains a little too.
+        share = self._penalty / self._height / (self._weights @ self.sizes)
+        return (cross + share * np.outer(pooled[x.rank :], pooled[: x.rank])) / len(order)
+
+    def expansion(self, values: Array) -> Expansion:
+        """The regressions on Z of these values at the training rows."""
+        sums = np.zeros((len(self.sizes), values.shape[1]))
+        np.add.at(sums, self._labels, values)
+        intercept = self._weights @ sums / (self._weights @ self.sizes)
+        dual = (sums - self.sizes[:, None] * intercept) * (self._weights / self._height)[:, None]
+        points, kernel, _ = self._block
+        return Expansion(kernel, self._support, points[self._support], dual, intercept)
