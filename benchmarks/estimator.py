@@ -39,13 +39,18 @@ def _gamma(blocks: Blocks) -> float:
     return 0.5 / blocks[0].shape[1]
 
 
-def kcca(blocks: Blocks, kernel: str = "rbf") -> tuple[Baseline, Baseline]:
-    """The peer's fit and its transform, at the shrinkage that equals our ε."""
+def kcca(blocks: Blocks, kernel: str = "rbf") -> list[Baseline]:
+    """The peer's fit, transform and score, at the shrinkage that equals our ε."""
     m, name = len(blocks[0]), f"cca-zoo KCCA, {kernel}"
     shrinkage = m * EPSILON / (m - 1 + m * EPSILON)
     peer = KCCA(2, kernel=kernel, gamma=_gamma(blocks), shrinkage=shrinkage)
-    fit = seconds(lambda: peer.fit(blocks[:2]))
-    return (name, fit), (name, seconds(lambda: peer.transform(blocks[:2])))
+    calls = peer.fit, peer.transform, peer.score
+    return [(name, seconds(partial(call, blocks[:2]))) for call in calls]
+
+
+def dense_solves(points: np.ndarray) -> Baseline:
+    gram = rbf_kernel(points) + np.eye(len(points))
+    return "three dense solves", 3 * seconds(lambda: cho_solve(cho_factor(gram), gram))
 
 
 def nystroem_fit(blocks: Blocks) -> Baseline:
@@ -85,7 +90,7 @@ def fit_row(
 
 def _gram_sized(m: int, columns: int) -> Iterator[Row]:
     blocks = draw(m, columns)
-    peer, _ = kcca(blocks)
+    peer = kcca(blocks)[0]
     yield fit_row("fit", fixed(blocks), blocks, peer)
     yield fit_row("default fit", ConditionalKernelCCA(), blocks, peer)
     for solver in ("exact", "low_rank"):
@@ -98,14 +103,19 @@ def _gram_sized(m: int, columns: int) -> Iterator[Row]:
 
 def _kernels(m: int) -> Iterator[Row]:
     theirs = {"laplacian": "laplacian", "linear": "linear", "polynomial": "poly"}
+    floor = dense_solves(draw(m, 2)[0])
     for name in (*theirs, "delta", "callable"):
         blocks = [block.round() if name == "delta" else block for block in draw(m, 2)]
-        peer_fit, peer_transform = kcca(blocks, theirs.get(name, "rbf"))
+        peer_fit, peer_transform, peer_score = kcca(blocks, theirs.get(name, "rbf"))
         for solver in ("exact", "low_rank"):
             model = fixed(blocks, kernel=CALLABLE if name == "callable" else name, solver=solver)
             yield fit_row(f"fit, {name}", model, blocks, peer_fit)
-            case = f"transform, {name}, {m:,} × 2 ({solver})"
-            yield row(case, partial(model.transform, *blocks[:2]), peer_transform)
+            case = f"{name}, {m:,} × 2 ({solver})"
+            yield row(f"transform, {case}", partial(model.transform, *blocks[:2]), peer_transform)
+            yield row(f"score, {case}", partial(model.score, *blocks), peer_score)
+            # A low-rank fit has already stored the norm.
+            if solver == "exact":
+                yield row(f"hs_norm, {case}", model.hs_norm, floor)
 
 
 def _streamed(m: int) -> Iterator[Row]:
@@ -137,9 +147,7 @@ def _after_the_fit(m: int, solver: str) -> Iterator[Row]:
     yield row(f"transform, DataFrames, {size}", lambda: model.transform(*frames[:2]), transform)
     yield row(f"score, {size}", lambda: model.score(*blocks), (transform[0], 2 * x + y))
     if solver == "exact":
-        gram = rbf_kernel(blocks[0]) + np.eye(m)
-        dense = seconds(lambda: cho_solve(cho_factor(gram), gram))
-        yield row(f"hs_norm, {size}", model.hs_norm, ("three dense solves", 3 * dense))
+        yield row(f"hs_norm, {size}", model.hs_norm, dense_solves(blocks[0]))
 
 
 def rows(quick: bool) -> Iterator[Row]:
