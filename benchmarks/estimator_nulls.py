@@ -26,6 +26,7 @@ CONFOUNDERS: list[tuple[str, int, Callable[[np.ndarray], np.ndarray]]] = [
     ("ΣZ", 5, _total),
     ("Z₁²", 5, lambda z: z[:, :1] ** 2),
     ("sin ΣZ", 5, lambda z: np.sin(_total(z))),
+    ("sin 3Z₁", 100, lambda z: np.sin(3 * z[:, :1])),
     ("‖Z‖²", 5, lambda z: _total(z**2)),
 ]
 

@@ -15,12 +15,13 @@ _FIRST_RANK, _LAST_RANK = 256, 512
 # Rank is worth adding while the features left out would take this share of the rows' freedom.
 _MISSED_FREEDOM = 0.05
 _RESIDUAL_SHARE = 1e-8
+_STEP, _IDLE = 3.0, 1 / 20
 # Factors on γ, each with the most times that it is applied.
-_EITHER_WAY = {3.0: 6, 1 / 3: 3}
-_IDLE = 1 / 20
-_FADE = {_IDLE: 3}
+_EITHER_WAY, _FADE = {_STEP: 6, 1 / _STEP: 3}, {_IDLE: 3}
 # A search goes on only while each move cuts the error by this factor.
 _GAIN = 0.997
+# The random pivots move an error by about this share of what the regression explains.
+_TIE = 0.04
 _METRIC_ROUNDS = 4
 _ROWS_PER_METRIC_COLUMN = 20
 _METRIC_TARGETS = 6
@@ -36,7 +37,7 @@ def regress(
         search.weigh_columns()
         search.learn_metric()
     if search.add_rank() and tune_gamma:
-        search.rescale()
+        search.narrow()
     return search.best
 
 
@@ -114,14 +115,21 @@ class _Search:
             self.rescale()
 
     def add_rank(self) -> bool:
-        """Whether more rank helps. Cut short, the features of a narrow kernel undersell it."""
+        """Refit at a higher rank, if the features were cut short. Returns whether they were."""
         components, epsilon, error = self.best
         missed = components.total_variance - components.variances.sum()
         cut_short = missed > _MISSED_FREEDOM * len(self._targets) * epsilon
-        if not cut_short or components.basis.rank < self._rank or error > _GAIN:
+        if not cut_short or components.basis.rank < self._rank or not 0 < error < _GAIN:
             return False
         self._rank = _LAST_RANK
-        return self._accepts(self.best.kernel)
+        self.best = self._fit(self.best.kernel)
+        return True
+
+    def narrow(self) -> None:
+        """A narrower kernel loses more to the limit on rank, and leaves less of Z: it wins ties."""
+        kernel, error = self.best.kernel, self.best.error
+        assert isinstance(kernel, DistanceKernel)
+        self._accepts(replace(kernel, gamma=kernel.gamma * _STEP), 1 + _TIE * (1 - error) / error)
 
 
 def _along_gradients(fit: Regression, targets: Array, start: Rbf) -> Rbf:

@@ -68,8 +68,9 @@ def test_a_season_far_shorter_than_the_record_is_removed(rng):
     assert first_value(x, y, np.hstack([years, rng.normal(size=years.shape)])) < 0.1
 
 
-def test_a_z_that_needs_many_features_gets_a_narrow_enough_kernel():
-    rng = np.random.default_rng(1)
+@pytest.mark.parametrize("seed", range(2))
+def test_a_z_that_needs_many_features_gets_a_narrow_enough_kernel(seed):
+    rng = np.random.default_rng(seed)
     z = rng.normal(size=(2000, 5))
     x, y = np.square(z).sum(axis=1, keepdims=True) + 0.5 * rng.normal(size=(2, 2000, 1))
     assert first_value(x, y, z) < 0.15
