@@ -13,10 +13,12 @@ from ckcca.estimator.kernels import Linear
 from ckcca.estimator.problem import Solution
 from ckcca.estimator.threads import serial_blas, share_out
 from ckcca.operators.moments import Array, Covariances, RunningMoments
-from ckcca.operators.nccco import Nccco, leading_pairs
+from ckcca.operators.nccco import Nccco, Ridges, leading_pairs
 
-# The error is extrapolated from a basis whose residual is this many times larger.
-_COARSER = 4
+# The error is extrapolated from smaller bases, each with so many times the residual and at least
+# such a share fewer features. One is not enough: on heavy tails the last pivots are often outliers
+# that the canonical functions ignore.
+_STEPS = ((4, 1 / 6), (16, 1 / 3))
 _SAFETY = 6
 
 
@@ -78,7 +80,7 @@ def _analyse(
     operator = nccco.operator(ridges)
     pairs = leading_pairs(operator, count)
 
-    rounding, coarse = groups.rounding if groups else 0.0, []
+    rounding, spectra = groups.rounding if groups else 0.0, []
     for i, (basis, system) in enumerate(zip(bases, (nccco.x, nccco.y, nccco.z), strict=False)):
         energies = covariances[i].diagonal() + means[i] ** 2
         residual = max(float(residuals[i].mean(dtype=float)), 0)
@@ -86,20 +88,9 @@ def _analyse(
         complete = type(basis.block.kernel) is Linear and basis.rank == _dimension(basis)
         least = system.values[0] if complete else 0
         rounding += basis.block.rounding(energies.sum() + residual, least)
-        coarse.append(_coarse_rank(energies, residual))
+        spectra.append((energies, residual))
 
-    # Dropping features of X or Y lowers the values and dropping Z's mostly raises them, so the
-    # two are tried apart, lest they cancel.
-    blame = np.zeros(len(bases))
-    for sides in ([0, 1], [2][: len(bases) - 2]):
-        if gain := max((coarse[i][1] for i in sides), default=0):
-            kept = [coarse[i][0] if i in sides else rank for i, rank in enumerate(ranks)]
-            rough = Nccco(_truncate(covariances, *kept)).operator(ridges)
-            change = pairs.values.copy()
-            rough_values = leading_pairs(rough, count).values
-            change[: len(rough_values)] -= rough_values
-            # Where the residual decays slowly, the gain is large and generous in itself.
-            blame[sides] = min(_SAFETY * gain, 1 + gain) * np.abs(change).max(initial=0)
+    blame = _blame(covariances, ridges, pairs.values, spectra)
     error = rounding + blame[1:].sum()
 
     real = pairs.values > ROUNDING_SHARE + rounding / 100
@@ -116,12 +107,36 @@ def _analyse(
     return Pass(solution, residuals, blame, rounding)
 
 
+def _blame(
+    covariances: Covariances, ridges: Ridges, values: Array, spectra: list[tuple[Array, float]]
+) -> Array:
+    """Each block's part in the error, extrapolated from the values at smaller ranks."""
+    blame, ranks = np.zeros(len(spectra)), [len(energies) for energies, _ in spectra]
+    # Dropping features of X or Y lowers the values and dropping Z's mostly raises them, so the
+    # two are tried apart, lest they cancel.
+    for sides in ([0, 1], [2][: len(spectra) - 2]):
+        steps = {tuple(_coarse_rank(*spectra[i], *step) for i in sides) for step in _STEPS}
+        for step in steps:
+            if gain := max((gain for _, gain in step), default=0):
+                kept = np.array(ranks)
+                kept[sides] = [rank for rank, _ in step]
+                rough = Nccco(_truncate(covariances, *kept)).operator(ridges)
+                rough_values = leading_pairs(rough, len(values)).values
+                change = values - np.pad(rough_values, (0, len(values) - len(rough_values)))
+                # Where the residual decays slowly, the gain is large and generous in itself.
+                error = min(_SAFETY * gain, 1 + gain) * np.abs(change).max(initial=0)
+                blame[sides] = np.maximum(blame[sides], error)
+    return blame
+
+
 def _dimension(basis: Basis) -> int:
     kernel = basis.block.kernel
     return kernel.columns + sum(count - 1 for count in kernel.levels.values())
 
 
-def _coarse_rank(energies: Array, residual: float) -> tuple[int, float]:
+def _coarse_rank(
+    energies: Array, residual: float, coarser: float, share: float
+) -> tuple[int, float]:
     """A smaller rank, and the ratio of the residual that is left to what the step from it removed.
 
     `energies` are the features' mean squares. The error falls about as fast as the residual, so
@@ -131,7 +146,9 @@ def _coarse_rank(energies: Array, residual: float) -> tuple[int, float]:
         return len(energies), 0.0
     removed = np.cumsum(energies[::-1])
     # A handful of features can all miss the canonical functions by chance.
-    dropped = max(1 + int(np.searchsorted(removed, (_COARSER - 1) * residual)), len(energies) // 6)
+    dropped = max(
+        1 + int(np.searchsorted(removed, (coarser - 1) * residual)), int(share * len(energies))
+    )
     dropped = min(dropped, (len(energies) + 1) // 2)
     return len(energies) - dropped, residual / removed[dropped - 1]
 

@@ -23,6 +23,8 @@ _CHEAP_EXACT_ROWS = 6000
 _BREAK_EVEN = 6
 # Whatever the error estimate says, a mean residual must be below this many times tol·ε.
 _MOST_RESIDUAL = 1500
+# In units of ε. A residual nearer to ε can hide a whole component, such as a few shared outliers.
+_LOOSEST_TARGET = 0.03
 _FIRST_RANK = 256
 # In units of rows·(total rank)²: a pass of a fraction of a second, and one of about ten.
 _CHEAP_WORK, _DEFAULT_MAX_WORK = 1e10, 4.5e11
@@ -86,7 +88,8 @@ class Planner:
 
     def _first_targets(self) -> Array:
         """Mean residuals that usually meet the tolerance. Errors average out over many rows."""
-        return np.clip(math.sqrt(self._rows), 30, 700) * self._tol * self._epsilons
+        share = np.clip(math.sqrt(self._rows), 30, 700) * self._tol
+        return min(share, _LOOSEST_TARGET) * self._epsilons
 
     def _cheap_low_rank(self) -> Solution | None:
         """The low-rank solution, if it meets the tolerance for less than the exact solver costs."""

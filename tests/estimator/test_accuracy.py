@@ -31,6 +31,19 @@ def test_low_rank_meets_each_tolerance(draw, rng, law):
     assert ranks[0] < ranks[1] < ranks[2] < 300
 
 
+@pytest.mark.parametrize("tol", [1e-2, 1e-3, 1e-4])
+def test_loose_tolerances_are_met_on_heavy_tails(draw, tol):
+    shortfalls = []
+    for seed in range(40):
+        blocks = draw(200, 1, partial(np.random.default_rng(seed).lognormal, 0, 1.5))
+        fit = partial(fixed, standardize=False, random_state=seed)
+        model = fit(solver="low_rank", tol=tol).fit(*blocks)
+        error = distance(model, fit(solver="exact").fit(*blocks))
+        assert error <= tol
+        shortfalls.append(error / model.tol_)
+    assert max(shortfalls) < 1.5
+
+
 def test_auto_takes_low_rank_for_narrow_blocks_and_exact_for_wide(draw):
     assert fixed().fit(*draw(1000, 2)).solver_ == "low_rank"
     assert fixed().fit(*draw(1000, 10)).solver_ == "exact"

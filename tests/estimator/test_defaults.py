@@ -141,6 +141,8 @@ def test_a_z_with_more_levels_than_the_first_rank_is_removed(rng):
     site = rng.integers(300, size=7000)
     x, y = rng.normal(size=300)[site, None] + 0.3 * rng.normal(size=(2, 7000, 1))
     assert first_value(x, y, site, kernel=("rbf", "rbf", "delta")) < 0.05
+    # As two columns, the sites have no closed form and need a feature each.
+    assert first_value(x, y, np.column_stack(np.divmod(site, 20)).astype(str)) < 0.05
 
 
 def test_thousands_of_subjects_are_removed_and_a_link_within_them_is_not(rng):
