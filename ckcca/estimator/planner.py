@@ -88,7 +88,9 @@ class Planner:
 
     def _first_targets(self) -> Array:
         """Mean residuals that usually meet the tolerance. Errors average out over many rows."""
-        share = np.clip(math.sqrt(self._rows), 30, 700) * self._tol
+        # On few rows nothing averages out, and rank is cheap: aim at the first-order bound.
+        few = self._rows <= _FIRST_RANK
+        share = (1 / 3 if few else np.clip(math.sqrt(self._rows), 30, 700)) * self._tol
         return min(share, _LOOSEST_TARGET) * self._epsilons
 
     def _cheap_low_rank(self) -> Solution | None:

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import pytest
 from cca_zoo.nonparametric import KCCA
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from reference import centred, gram_singular_values
@@ -154,6 +154,7 @@ def test_exact_solver_finds_every_copy_of_a_tied_value(name, seed):
     epsilon=st.tuples(*[st.sampled_from([1e-4, 1e-2, 1.0])] * 3),
     solver=st.sampled_from(["auto", "exact", "low_rank"]),
 )
+@example(10, 10, ("rbf",) * 3, 8, (1e-4, 1e-4, 1.0), "auto")
 def test_any_small_problem_matches_the_dense_formula(seed, m, names, decimals, epsilon, solver):
     rng = np.random.default_rng(seed)
     shared = rng.normal(size=(m, 1))
