@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 from scipy.linalg import blas, lapack, orth
-from scipy.sparse.linalg import LinearOperator, eigs
+from scipy.sparse.linalg import ArpackNoConvergence, LinearOperator, eigs
 from tqdm import tqdm
 
 from ckcca.estimator.problem import MACHINE_EPSILON, Block, Expansion, Solution
@@ -23,6 +23,7 @@ _SHIFT = 1e-6
 # The Rayleigh–Ritz step that follows ARPACK squares this error.
 _KRYLOV_TOL = 1e-8
 _PROBE_TOL = 1e-3
+_RESTARTS = 20
 _STRIP = 256
 
 
@@ -154,7 +155,15 @@ def _leading_span(
 
     def search(wanted: int, tol: float, basis_size: int) -> tuple[Array, Array]:
         operator = LinearOperator((rows, rows), deflated, dtype=float)
-        values, vectors = eigs(operator, wanted, ncv=basis_size, tol=tol, rng=rng)
+        try:
+            values, vectors = eigs(
+                operator, wanted, ncv=basis_size, tol=tol, maxiter=_RESTARTS, rng=rng
+            )
+        except ArpackNoConvergence:
+            if basis_size == rows:
+                raise
+            # Values that crowd at the top need a longer Krylov sequence, not more restarts.
+            return search(wanted, tol, min(4 * basis_size, rows))
         # Rounding can turn two tied real eigenvalues into a complex pair.
         return values.real, orth(np.hstack([span, vectors.real, vectors.imag]))
 

@@ -155,6 +155,7 @@ def test_exact_solver_finds_every_copy_of_a_tied_value(name, seed):
     solver=st.sampled_from(["auto", "exact", "low_rank"]),
 )
 @example(10, 10, ("rbf",) * 3, 8, (1e-4, 1e-4, 1.0), "auto")
+@example(1, 98, ("delta", "delta", "rbf"), 8, (1e-4,) * 3, "auto")
 def test_any_small_problem_matches_the_dense_formula(seed, m, names, decimals, epsilon, solver):
     rng = np.random.default_rng(seed)
     shared = rng.normal(size=(m, 1))
