@@ -59,8 +59,18 @@ def _cluster(folder: Path) -> Iterator[Row]:
             "pathlib.Path('time').write_text(str((time.perf_counter() - start)"
             " * (whole.sizes[-1] / part.sizes[-1])))"
         )
-        peak = max(peak, command([*PYTHON, code], folder)[1])
-        total += replicates * json.loads((folder / "time").read_text())
+        megabytes = command([*PYTHON, code], folder)[1]
+        peak, seconds = max(peak, megabytes), json.loads((folder / "time").read_text())
+        if top == 1e8:
+            share = top / experiment.sizes[-1]
+            yield Row(
+                f"cluster.yaml's {name}, one replicate to 1e8",
+                share * seconds,
+                megabytes,
+                "300 ns a sample",
+                30,
+            )
+        total += replicates * seconds
         estimated += replicates * experiment.seconds_per_replicate()
     case = f"cluster.yaml, scaled up from m = 1e8: {total / 3600:.0f} core-hours"
     yield Row(case, total, peak, "the scheduler's estimate", estimated)

@@ -144,6 +144,10 @@ class CircleLaw(_OnCircle, StreamedLaw):
         row = self.family.features(np.zeros(1), self.frequencies)
         return row, row, row
 
+    @property
+    def axes(self) -> Sequence[Array]:
+        return [np.eye(self.dimension)] * 3
+
     def sample_features(self, size: int, rng: Generator) -> Array:
         return np.hstack([self.family.features(x, self.frequencies) for x in self.draw(size, rng)])
 

@@ -157,18 +157,22 @@ class CustomLaw(StreamedLaw):
             z.T @ declared.zx @ x,
         )
 
-    def _rotated(self, blocks: Sequence[Array]) -> list[Array]:
-        return [rows @ vectors for rows, (_, vectors) in zip(blocks, self._eigenbases, strict=True)]
+    @property
+    def axes(self) -> Sequence[Array]:
+        return [vectors for _, vectors in self._eigenbases]
 
     def sample_features(self, size: int, rng: Generator) -> Array:
-        return np.hstack(self._rotated(self._sample(size, rng)))
+        return np.hstack(self._sample(size, rng))
 
     @cached_property
     def _pilot(self) -> list[Array]:
         return self._sample(min(PILOT_ROWS, 2**24 // len(self._joint)), np.random.default_rng(2))
 
     def extremes(self) -> Blocks:
-        x, y, z = self._rotated([rows - rows.mean(axis=0) for rows in self._pilot])
+        x, y, z = (
+            (rows - rows.mean(axis=0)) @ axes
+            for rows, axes in zip(self._pilot, self.axes, strict=True)
+        )
         return x, y, z
 
     @property

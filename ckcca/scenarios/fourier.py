@@ -16,6 +16,8 @@ class FourierSums:
         import finufft
 
         modes = (4 * frequencies + 1, 2 * frequencies + 1)
+        # Once the grid outgrows the cache, a coarser one and sorted points pay.
+        large = frequencies > 140 and precision > 1e-8
         self._plan = finufft.Plan(
             1,
             modes,
@@ -23,9 +25,8 @@ class FourierSums:
             isign=1,
             # One thread keeps the order of summation, and so the result, fixed.
             nthreads=1,
-            upsampfac=2.0,
-            # Sorting the points pays only once the grid outgrows the cache.
-            spread_sort=int(frequencies > 100),
+            upsampfac=1.25 if large else 2.0,
+            spread_sort=int(large),
         )
         self._frequencies = frequencies
         self._sums = np.zeros((3, *modes), dtype=complex)

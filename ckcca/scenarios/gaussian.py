@@ -104,14 +104,13 @@ class GaussianLaw(StreamedLaw):
             noise_growth=growth,
         )
 
-    def _mercer_features(self, x: Array, count: int) -> Array:
-        """The first `count` features, with shape (count, *x.shape). All of them sum to k(x,x′)."""
-        rows = np.empty((count, *x.shape))
+    def _mercer_features(self, x: Array, rows: Array) -> Array:
+        """Fill rows[k] with the k-th feature at x. The products of all of them sum to k(x,x′)."""
         first = math.sqrt((1 - self._decay) * math.sqrt(self._width))
         rows[0] = first * np.exp(-(self._width - 1) / 4 * x**2)
         scaled = math.sqrt(self._width * self._decay) * x
         rows[1] = scaled * rows[0]
-        for k in range(2, count):
+        for k in range(2, len(rows)):
             np.multiply(scaled, rows[k - 1], out=rows[k])
             rows[k] -= self._decay * math.sqrt(k - 1) * rows[k - 2]
             rows[k] *= 1 / math.sqrt(k)
@@ -120,7 +119,8 @@ class GaussianLaw(StreamedLaw):
     def _basis_of(self, rank: int) -> _Basis:
         order = max(int(1.3 * self._width * self._reference_rank) + 100, 200)
         nodes, polynomials = _gauss_hermite(order)
-        coefficients = polynomials @ (polynomials[0] * self._mercer_features(nodes, rank)).T
+        mercer = self._mercer_features(nodes, np.empty((rank, order)))
+        coefficients = polynomials @ (polynomials[0] * mercer).T
         hermite, roots, rotation = np.linalg.svd(coefficients[1:], full_matrices=False)
         return _Basis(roots**2, hermite, rotation.T, coefficients[0])
 
@@ -158,7 +158,8 @@ class GaussianLaw(StreamedLaw):
         return self._population_in(basis), [self._features_at(x, basis) for x in (*given_z, nodes)]
 
     def _features_at(self, x: Array, basis: _Basis) -> Array:
-        return (self._mercer_features(x, len(basis.mean)).T - basis.mean) @ basis.rotation
+        mercer = self._mercer_features(x, np.empty((len(basis.mean), *x.shape)))
+        return (mercer.T - basis.mean) @ basis.rotation
 
     def _variance(self, epsilon: float, spectral_filter: Filter) -> float:
         """E[‖X's residual‖²·‖Y's residual‖²], for whitened features regressed on Z.
@@ -198,6 +199,11 @@ class GaussianLaw(StreamedLaw):
         """X, Y and Z, of shape (3, size)."""
         return np.linalg.cholesky(self.family.correlations()) @ rng.standard_normal((3, size))
 
+    @property
+    def axes(self) -> Sequence[Array]:
+        return [self._basis.rotation] * 3
+
     def sample_features(self, size: int, rng: Generator) -> Array:
-        mercer = self._mercer_features(self.draw(size, rng), self.dimension)
-        return (self._basis.rotation.T @ mercer.swapaxes(0, 1)).reshape(-1, size).T
+        features = np.empty((3, self.dimension, size))
+        self._mercer_features(self.draw(size, rng), features.swapaxes(0, 1))
+        return features.reshape(-1, size).T

@@ -30,12 +30,21 @@ class StreamedLaw(Law):
     def sample_features(self, size: int, rng: Generator) -> Array:
         """The features of fresh draws, a row for each: X's, then Y's, then Z's."""
 
+    @property
+    @abstractmethod
+    def axes(self) -> Sequence[Array]:
+        """For each block, the covariance's eigenvectors in the sampled features, as columns."""
+
     def stream(self, sizes: Sequence[int], rng: Generator) -> Iterator[Covariances]:
-        moments = RunningMoments(*map(len, self.population.eigenvalues))
-        for length, completes in chunks(sizes, rows=2**13):
+        x, y, z = self.axes
+        moments = RunningMoments(len(x), len(y), len(z))
+        for length, completes in chunks(sizes, rows=2**12):
             moments.add(self.sample_features(length, rng))
             if completes:
-                yield moments.covariances()
+                # Turning the moments, not every row, saves a product and a copy of each chunk.
+                sides = ((x, x), (y, y), (z, z), (y, x), (y, z), (z, x))
+                pairs = zip(moments.covariances(), sides, strict=True)
+                yield Covariances(*(left.T @ block @ right for block, (left, right) in pairs))
 
     def fluctuations(self, count: int, rng: Generator) -> list[Covariances]:
         """Pilot samples, always through dense features, against the exact covariances."""

@@ -78,7 +78,11 @@ def test_the_estimator_gives_the_studys_singular_values():
 
 # Ten jitters carry points several times round the circle.
 @pytest.mark.parametrize(
-    "scenario", [{"family": "shift", "beta": 1.5}, {"family": "cells", "jitters": 10}]
+    "scenario",
+    [
+        {"family": "shift", "beta": 1.5},
+        {"family": "cells", "jitters": 10, "tolerance": 0.01, "alpha": 2.5},
+    ],
 )
 def test_fourier_sums_equal_dense_features_entry_by_entry(scenario):
     circle = law(**scenario)
