@@ -7,7 +7,8 @@ from scipy.spatial import KDTree
 
 from ckcca.estimator.learned import LearnedBlock
 from ckcca.estimator.problem import Block, Expansion, Rows, Solution, sample_rows
-from ckcca.estimator.regression.terms import MAX_FEATURES, MOST_TARGETS
+from ckcca.estimator.regression.learning import MOST_TARGETS
+from ckcca.estimator.regression.terms import MAX_FEATURES
 from ckcca.estimator.regression.views import Views
 from ckcca.estimator.sample import Sample
 from ckcca.estimator.threads import serial_blas
@@ -15,6 +16,8 @@ from ckcca.operators.moments import Array
 from ckcca.operators.nccco import leading_pairs
 
 _FOLDS = 10
+# This many times √rows are clipped at each end of a residual variate.
+_CLIPPED = 0.25
 # Below this share of its variance, a residual is mostly the error of its regression.
 _DETERMINED = 1e-4
 # Shuffled rows that an importance averages over.
@@ -63,6 +66,10 @@ def _cross_validate(sample: Sample, epsilons: tuple[float, ...], count: int) -> 
         pairs = leading_pairs(whole - y[held].T @ x[held], count)
         found = len(pairs.values)
         f[held, :found], g[held, :found] = x[held] @ pairs.x, y[held] @ pairs.y
+    # A pair that fits noise seeks out the few rows on which Z's regression is worst.
+    extreme = _CLIPPED * len(x) ** -0.5
+    f, g = (np.clip(h, *np.quantile(h, [extreme, 1 - extreme], axis=0)) for h in (f, g))
+    f, g = f - f.mean(axis=0), g - g.mean(axis=0)
     # The variates themselves have variances near 1.
     for_f, for_g = (np.hypot(np.square(h).mean(axis=0), _DETERMINED) for h in (f, g))
     return (f * g).mean(axis=0) / np.sqrt(for_f * for_g)

@@ -1,17 +1,15 @@
 """Choosing ε for each block, and the kernel on Z, on a sample of the rows."""
 
 from collections.abc import Iterator
-from math import isqrt
 
 import numpy as np
 
 from ckcca.estimator.learned import LearnedBlock, LearnedKernel
-from ckcca.estimator.problem import Block, Rows, sample_rows
-from ckcca.estimator.regression.evidence import design_effect
-from ckcca.estimator.regression.learning import as_numbers, locate
-from ckcca.estimator.regression.ridge import Ridge
+from ckcca.estimator.problem import Block, Rows
+from ckcca.estimator.regression.learning import MOST_TARGETS, as_numbers, locate
+from ckcca.estimator.regression.ridge import Ridge, design_effect
 from ckcca.estimator.regression.search import Search
-from ckcca.estimator.regression.terms import MOST_TARGETS
+from ckcca.estimator.regression.terms import FLOOR
 from ckcca.estimator.sample import Sample
 from ckcca.operators.moments import Array
 
@@ -30,17 +28,14 @@ def learn_z(
 ) -> LearnedBlock:
     """A kernel on Z for X and one for Y, with the ε that their marginal likelihoods imply."""
     search = Search(z.points, z.kernel.levels, groups, sample.rows, seed)
-    designs, rows = [], len(z.points)
+    designs, rows, scale = [], len(z.points), FLOOR
     for block, targets in zip(blocks, _targets(sample), strict=True):
-        columns = as_numbers(block.points, block.kernel.levels, sample.rows)
-        columns, design, known = locate(search, columns, sample.rows)
+        columns, choice = locate(search, as_numbers(block.points, block.kernel.levels, sample.rows))
         # Each level needs its own rows. Else the index, which is refitted, needs only a share.
-        size = rows if design.level_weight else isqrt(rows * len(sample.rows))
-        fitted = sample_rows(rows, size, np.random.default_rng(seed))
-        index = Ridge(design, z.points[fitted]).fit(columns[fitted])
-        # A feature that lives on one row could be fitted exactly, at the cost of wild weights.
-        designs.append(search.run(targets, index, known, floor=targets.var(axis=0).sum())[0])
-    scale = max(design.variance for design in designs) or 1.0
+        fitted = slice(None) if choice.level_weight else search.wide
+        index = Ridge(search.design(choice), z.points[fitted]).fit(columns[fitted])
+        designs.append(search.design(choice := search.run(targets, index)))
+        scale = max(scale, choice.variance)
     kernel = LearnedKernel(
         (designs[0], designs[1]), scale, (z.kernel.columns, set(z.kernel.levels))
     )

@@ -147,6 +147,16 @@ class Periodic(Kernel):
         return np.exp(2 * self.gamma * (a @ b.T - 1))
 
 
+@dataclass(frozen=True)
+class Threshold(Kernel):
+    """1 where two values of one column lie on the same side of `at`, and else 0."""
+
+    at: float
+
+    def __call__(self, a: Array, b: Array) -> Array:
+        return ((a > self.at) == (b > self.at).T).astype(float)
+
+
 class Delta(Kernel):
     """1 where two rows are equal in every column, and else 0."""
 

@@ -11,9 +11,8 @@ from ckcca.estimator.independence import flips
 from ckcca.estimator.independence.sides import Remover, Residuals, Side
 from ckcca.estimator.inputs import Table, as_table, check_rows, read_groups
 from ckcca.estimator.problem import Rows
-from ckcca.estimator.regression.learning import as_numbers, tuning_sample
+from ckcca.estimator.regression.learning import MOST_TARGETS, as_numbers, tuning_sample
 from ckcca.estimator.regression.search import Search
-from ckcca.estimator.regression.terms import MOST_TARGETS
 from ckcca.estimator.regression.views import Views
 from ckcca.estimator.threads import serial_blas
 from ckcca.operators.moments import Array
@@ -69,8 +68,9 @@ def conditional_independence_test(
         [] if "Z" in tables else [({}, np.zeros((rows, 1)))]
     )
     with serial_blas():
-        search = Search(z, levels, groups, sample, seed, min(1, (rows / _STRICT_ROWS) ** 0.5))
-        remover = Remover(search, z, groups, sample, seed)
+        search = Search(z, levels, groups, sample, seed)
+        search.bar *= min(1, (rows / _STRICT_ROWS) ** 0.5)
+        remover = Remover(search, z, groups, seed)
         x, y = (remover(as_numbers(points, own, sample)) for own, points in sides)
         if x is None or y is None:
             return IndependenceResult(0.0, 1.0)

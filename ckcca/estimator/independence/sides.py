@@ -7,12 +7,12 @@ import numpy as np
 
 from ckcca.estimator.basis import Components
 from ckcca.estimator.problem import Block, Rows
-from ckcca.estimator.regression.learning import locate
-from ckcca.estimator.regression.ridge import Design, Ridge, level_sums
-from ckcca.estimator.regression.search import Search
-from ckcca.estimator.regression.terms import FLOOR, MOST_TARGETS
+from ckcca.estimator.regression.learning import MOST_TARGETS, locate
+from ckcca.estimator.regression.ridge import Ridge, level_sums
+from ckcca.estimator.regression.search import Choice, Search
+from ckcca.estimator.regression.terms import FLOOR
 from ckcca.estimator.regression.views import Views
-from ckcca.operators.kernels import Rbf
+from ckcca.operators.kernels import Linear, Rbf
 from ckcca.operators.moments import Array
 from ckcca.operators.nccco import Eigensystem
 
@@ -51,22 +51,19 @@ class Side(NamedTuple):
 class Remover:
     """Takes Z out of one block after another. Kernels are chosen on the `sample`."""
 
-    def __init__(
-        self, search: Search, z: Array, groups: Rows | None, sample: Rows, seed: int
-    ) -> None:
-        self._search, self._z, self._sample, self._seed = search, z, sample, seed
+    def __init__(self, search: Search, z: Array, groups: Rows | None, seed: int) -> None:
+        self._search, self._z, self._sample, self._seed = search, z, search.sample, seed
         self._units = np.arange(len(z)) if groups is None else groups
 
     def __call__(self, columns: Array) -> Side | None:
         """None if nothing is left."""
-        targets, design, known = locate(self._search, columns, self._sample)
-        ridge = self._ridge(design)
+        targets, choice = locate(self._search, columns)
+        ridge = self._ridge(choice)
         index = ridge.subtract(left := targets.copy())
         # The columns may be a bent function of their first fit, as ‖Z‖ is of a sum of squares.
-        bend = self._search.run(left[self._sample], index, known, limit=0)[0]
-        if bend.terms:
-            terms = design.terms + bend.terms
-            ridge = self._ridge(replace(design, views=bend.views, terms=terms, index=index))
+        bend = self._search.run(left[self._sample], index, limit=0)
+        if bend.index:
+            ridge = self._ridge(replace(choice, weights=choice.weights | bend.weights, index=index))
             left = ridge.residual(targets)
         noisy = left.var(axis=0) > _DETERMINED * targets.var(axis=0)
         if not noisy.any():
@@ -79,7 +76,7 @@ class Remover:
             self._functions(c) for c in (scaled / plain.sizes[:, None] ** 0.5, targets[:, noisy])
         ]
         leading = np.hstack([part[self._sample, : MOST_TARGETS // 2] for part in both])
-        ridge = self._ridge(self._search.run(leading, index, known, floor=1.0)[0])
+        ridge = self._ridge(self._search.run(leading, index))
         split, functions = both[0].shape[1], np.hstack([both.pop(0), both.pop()])
         ridge.subtract(functions)
         shapes, curves = np.hsplit(functions.astype(np.float32), [split])
@@ -102,12 +99,21 @@ class Remover:
         # The leading joint features of many columns are all but linear. A bump's deviation is 0.3.
         return np.hstack([joint, np.exp(-(scaled**2) / 2) / 0.3])
 
-    def _ridge(self, design: Design) -> Ridge:
-        """Errors of two regressions that are each too faint to be seen can still covary visibly."""
-        design = self._search.with_spare_terms(
-            design, _FAINT, _MISFIT * max(design.variance - _MILD, 0)
+    def _ridge(self, choice: Choice) -> Ridge:
+        """With spare terms: errors too faint to be seen in either regression can covary visibly."""
+        nominees, weights = self._search.nominees, dict(choice.weights)
+        smooth = nominees.of(Linear, nominees.numeric), nominees.of(Rbf, nominees.varying, 1.5)
+        spare = {views[-1]: _FAINT for views in smooth if views}
+        # A strong signal leaves a misfit in proportion, along the columns of its small terms.
+        small = [term for term in weights if len(term.coordinates) <= MOST_TARGETS // 2]
+        fine = np.intersect1d([i // 2 for t in small for i in t.coordinates], nominees.numeric)
+        if (misfit := _MISFIT * (choice.variance - _MILD)) > 0:
+            spare |= {nominees.of(Rbf, [j], 2.5)[-1]: misfit / len(fine) for j in fine}
+        for term, variance in spare.items():
+            weights[term] = weights.get(term, 0) + variance / term.components.total_variance
+        return Ridge(
+            self._search.design(replace(choice, weights=weights)), self._z, _UNDERSMOOTHING
         )
-        return Ridge(design, self._z, _UNDERSMOOTHING)
 
     def _sizes(self, ridge: Ridge, left: np.ndarray) -> Array:
         """One less the leverage, scaled by how much the regression shrinks flipped residuals.

@@ -4,12 +4,12 @@ import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
 from ckcca.estimator.problem import Rows, sample_rows
-from ckcca.estimator.regression.ridge import Design
-from ckcca.estimator.regression.search import Search
-from ckcca.estimator.regression.terms import FLOOR, MAX_RANK, MOST_TARGETS, Term
+from ckcca.estimator.regression.search import Choice, Search
+from ckcca.estimator.regression.terms import FLOOR, MAX_RANK
 from ckcca.estimator.regression.views import Views
 from ckcca.operators.moments import Array
 
+MOST_TARGETS = 16
 _ALL_ROWS = 2000
 _HEAVY_KURTOSIS = 4
 
@@ -19,20 +19,20 @@ def tuning_sample(rows: int, rng: np.random.Generator, growth: float = 1 / 4) ->
     return sample_rows(rows, int(_ALL_ROWS * max(rows / _ALL_ROWS, 1) ** growth), rng)
 
 
-def locate(search: Search, columns: Array, sample: Rows) -> tuple[Array, Design, list[Term]]:
-    """The columns in the view that Z predicts better, with the kernel for them and its terms."""
-    views, fits = Views(columns, sample), []
+def locate(search: Search, columns: Array) -> tuple[Array, Choice]:
+    """The columns in the view that Z predicts better, with the terms for them."""
+    views, fits = Views(columns, search.sample), []
     for view in (0, 1):
         coordinates = range(view, 2 * columns.shape[1], 2)
-        targets = views(columns[sample], coordinates)
-        design, terms, left = search.run(targets)
+        choice = search.run(targets := views(columns[search.sample], coordinates))
+        left = choice.residuals
         error = np.log((left.var(axis=0) + FLOOR) / (targets.var(axis=0) + FLOOR)).sum()
-        fits.append((error, coordinates, design, terms))
+        fits.append((error, coordinates, choice))
         # Noise that is about normal on the columns' own scale leaves the scores nothing to mend.
         if ((left**4).mean(axis=0) <= _HEAVY_KURTOSIS * left.var(axis=0) ** 2).all():
             break
-    _, coordinates, design, terms = min(fits, key=lambda fit: fit[0])
-    return views(columns, coordinates), design, terms
+    _, coordinates, choice = min(fits, key=lambda fit: fit[0])
+    return views(columns, coordinates), choice
 
 
 def as_numbers(points: Array, levels: dict[int, int], sample: Rows) -> Array:

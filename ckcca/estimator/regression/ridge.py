@@ -11,7 +11,6 @@ from scipy.sparse import csc_array
 
 from ckcca.estimator.basis import CHUNK_ROWS
 from ckcca.estimator.problem import Expansion, Rows
-from ckcca.estimator.regression.terms import MAX_FEATURES, Term
 from ckcca.estimator.regression.views import Views
 from ckcca.estimator.threads import share_out
 from ckcca.operators.moments import Array
@@ -28,6 +27,13 @@ def level_sums(labels: Rows, values: Array) -> Array:
     return csc_array((np.ones(len(labels)), labels, np.arange(len(labels) + 1))) @ values
 
 
+def design_effect(values: Array, groups: Rows | None) -> float:
+    """How many rows are worth one independent row, for the means of these centred values."""
+    if groups is None or not values.any():
+        return 1.0
+    return max(1.0, np.square(level_sums(groups, values)).sum() / np.square(values).sum())
+
+
 def add_level_sums(total: Array, labels: Rows, values: Array) -> None:
     """For a chunk of the rows, at a cost that does not grow with the number of levels."""
     present, compact = np.unique(labels, return_inverse=True) if len(total) > 1 else ([0], labels)
@@ -40,33 +46,15 @@ class Design:
 
     `terms` pairs some coordinates with the features made of them. The levels of column `absorbed`
     have a feature each too, of squared size `level_weight`, but are never written out. `index`
-    gives further columns, which follow those of Z. `variance` is that of all features together.
+    gives further columns, which follow those of Z. `full` says that no more terms could be added.
     """
 
     views: Views
     terms: list[tuple[tuple[int, ...], Expansion]]
     absorbed: int | None = None
     level_weight: float = 0.0
-    variance: float = 0.0
     index: "Fitted | None" = None
-
-    @classmethod
-    def of(
-        cls,
-        views: Views,
-        terms: list[Term],
-        weights: Array,
-        least: float,
-        absorbed: int | None,
-        level_weight: float,
-    ) -> "Design":
-        """The weighted sum of the terms, without their axes of variance below `least`."""
-        parts, variance = [], level_weight
-        for term, weight in zip(terms, weights, strict=True):
-            if (kept := weight * term.components.variances > least).any():
-                parts.append((term.coordinates, term.components.expansion(kept, np.sqrt(weight))))
-                variance += weight * term.components.total_variance
-        return cls(views, parts, absorbed if level_weight else None, level_weight, float(variance))
+    full: bool = False
 
     @property
     def width(self) -> int:
@@ -75,7 +63,7 @@ class Design:
     @property
     def cut_short(self) -> bool:
         """Whether the search ran out of features, here or for the index."""
-        return self.width > MAX_FEATURES or bool(self.index and self.index.design.cut_short)
+        return self.full or bool(self.index and self.index.design.cut_short)
 
     def features(self, z: Array) -> Array:
         """Shape (rows, width). The first is the intercept's."""

@@ -22,22 +22,17 @@ class Views:
     """Coordinate 2j is column j, and 2j + 1 its normal scores. A category keeps its code."""
 
     def __init__(self, points: Array, sample: Any = np.s_[:], levels: Container[int] = ()) -> None:
-        self._maps: list[tuple[Array, Array] | None] = []
+        self._maps: dict[int, tuple[Array, Array]] = {}
         for j, column in enumerate(points.T):
-            drawn = column[sample]
-            self._maps += [None, None] if j in levels else [_scaled(drawn, column), _scores(drawn)]
-
-    def extended(self, sample: Array) -> "Views":
-        """With further columns after these, whose values may go far beyond the sample's."""
-        views = Views(np.vstack([sample, FAR**2 * sample]), np.s_[: len(sample)])
-        views._maps = self._maps + views._maps
-        return views
+            if j not in levels:
+                drawn = column[sample]
+                self._maps |= {2 * j: _scaled(drawn, column), 2 * j + 1: _scores(drawn)}
 
     def __call__(self, points: Array, coordinates: Sequence[int] | None = None) -> Array:
-        wanted = range(len(self._maps)) if coordinates is None else coordinates
+        wanted = range(2 * points.shape[1]) if coordinates is None else coordinates
         viewed = np.empty((len(points), len(wanted)), order="F")
         for out, i in zip(viewed.T, wanted, strict=True):
-            knots, column = self._maps[i], points[:, i // 2]
+            knots, column = self._maps.get(i), points[:, i // 2]
             out[:] = np.interp(column, *knots) if knots else column
         # Pivots tie, so the last bits, which depend on a column's units, would choose among them.
         return np.round(viewed, 8, out=viewed)

@@ -1,0 +1,71 @@
+"""The terms that are worth pricing, given what is still unexplained."""
+
+from collections.abc import Iterable, Iterator
+from functools import cache
+
+import numpy as np
+
+from ckcca.estimator.regression import screens
+from ckcca.estimator.regression.evidence import Evidence
+from ckcca.estimator.regression.terms import FLOOR, MAX_FEATURES, MAX_RANK, STEP, Term
+from ckcca.operators.kernels import Delta, Kernel, Linear, Periodic, Rbf, Squares, Threshold
+from ckcca.operators.moments import Array
+
+
+class Nominees:
+    """`points` are the `Views` of a sample of Z. Terms are kept for later targets."""
+
+    def __init__(self, points: Array, levels: dict[int, int], seed: int) -> None:
+        self._points, self._levels, self._seed = points, levels, seed
+        self.varying = np.flatnonzero(np.ptp(points[:, ::2], axis=0))
+        self.numeric = np.setdiff1d(self.varying, list(levels))
+        self._orders = np.argsort(points.T[::2], kind="stable")
+        self.absorbed = max(levels, key=levels.__getitem__, default=None)
+        self._term = cache(self._build)
+
+    def of(self, kind: type, columns: Iterable[int], octave: float = 0) -> list[Term]:
+        """On the columns' values, and on their scores. An RBF resolves 2^octave half-waves."""
+        views = [tuple(2 * j + v * (j not in self._levels) for j in columns) for v in (0, 1)]
+        return [self._term(kind, at, octave) for at in dict.fromkeys(views) if at]
+
+    def tiers(
+        self, fit: Evidence, chosen: list[Term], bar: float, seasons: bool
+    ) -> Iterator[list[Term]]:
+        """The simplest first: polynomial, of one column, of two, and of many."""
+        factors = (t for j in self._levels.keys() - {self.absorbed} for t in self.of(Delta, [j]))
+        yield [*self.of(Linear, self.numeric), *self.of(Squares, self.numeric), *factors]
+        residuals = (fit.residuals * np.sqrt(fit.rows / fit.energy)).astype(np.float32)
+        gains, octaves = screens.singles(self._orders, residuals)
+        least, tier = bar + np.log(len(gains)), []
+        for j in self.numeric:
+            column = self._points[:, 2 * j]
+            if gains[j] > least:
+                jump = Threshold("Z", 1, {}, screens.jump(column, self._orders[j], residuals))
+                tier += [*self.of(Rbf, [j], octaves[j]), self._on((2 * j,), jump)]
+            if seasons and (wave := screens.season(column, residuals, max(gains[j], least))):
+                tier.append(self._on((2 * j,), Periodic("Z", 1, {}, 1.0, wave)))
+        yield tier
+        # Joint terms cost the square of the columns, so only the likeliest take part.
+        columns = np.sort(self.varying[np.argsort(-gains[self.varying])[: MAX_RANK // 2]])
+        pairs = screens.pairs(self._orders[columns], residuals, 2 * least)
+        yield [term for pair, octave in pairs for term in self.of(Rbf, columns[pair], octave)]
+        # An interaction can hide from the residuals' mean, and still show in their size.
+        sizes = np.abs(residuals) / (np.abs(residuals).std(axis=0) + FLOOR)
+        sized = screens.singles(self._orders[columns], sizes)[0] > least
+        used = [i // 2 for term in chosen if len(term.coordinates) <= 2 for i in term.coordinates]
+        active = columns[sized | np.isin(columns, used)]
+        tier = [t for part in (active, columns) if len(part) > 1 for t in self.of(Rbf, part, 1)]
+        if len(at := tuple(2 * np.intersect1d(self.numeric, columns))) > 2:
+            axis = np.linalg.svd(fit.targets.T @ self._points[:, at], full_matrices=False)[2][0]
+            tier.append(self._on(at, Rbf("Z", len(at), {}, np.outer(axis, axis) / STEP)))
+        yield tier
+
+    def _build(self, kind: type, at: tuple[int, ...], octave: float) -> Term:
+        levels = {a: self._levels[i // 2] for a, i in enumerate(at) if i // 2 in self._levels}
+        if kind is Rbf:
+            return self._on(at, Rbf("Z", len(at), levels, STEP ** (octave - 2.5) / len(at)))
+        rank = min(len(at) + sum(levels.values()), MAX_FEATURES)
+        return self._on(at, kind("Z", len(at), levels), rank)
+
+    def _on(self, at: tuple[int, ...], kernel: Kernel, *rank: int) -> Term:
+        return Term(at, self._points[:, at], kernel, self._seed, *rank)
