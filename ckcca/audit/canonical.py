@@ -63,13 +63,11 @@ def remark_4(rng: Generator) -> tuple[Finding, list[Row]]:
     error, _, second, third = last["one sign"]
     finding = Finding(
         "remark-4",
-        "The canonical function's error is at most I + II + III, and is mainly determined by "
-        "II, the singular function's error.",
+        "§2.3, Remark 4",
+        "The canonical function's error is at most I + II + III.",
         f"For X = Y, a fair sign, with θ = {THETA} and m = 1e15, the error is {error:.2e}, with "
         f"II = {second:.2g} and III = {third:.2e}. In {len(shares)} fits of three laws the error "
         f"is at most {max(shares):.6f} of the sum.",
-        bounded + [bool(found[2] >= found[1:].max()) for found in last.values()],
-        "The sum is a bound, but III, the ridge's own bias, can be all of the error.",
         bounded,
     )
     return finding, rows

@@ -3,14 +3,24 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from ckcca.audit.causes import CAUSES
+
+COLUMNS = (
+    *("claim", "status", "evidence", "correction", "statement", "cases", "violations"),
+    *("correction_holds", "where", "cause", "severity", "summary"),
+)
 # Two routes to one number agree if they are this close.
 AGREEMENT = 1e-9
 
 
 class Finding(NamedTuple):
-    """`printed` and `corrected` hold, for each case tried, whether the statement was satisfied."""
+    """`printed` and `corrected` hold, for each case tried, whether the statement was satisfied.
+
+    Mathematics in the texts is inline TeX between single dollar signs.
+    """
 
     claim: str
+    where: str
     statement: str
     evidence: str
     printed: list[bool]
@@ -18,6 +28,8 @@ class Finding(NamedTuple):
     corrected: list[bool] | None = None
     # Whether the cases showed room between the printed bound and the corrected one.
     has_room: bool = False
+    # A key of CAUSES. It is reported only if a case fails.
+    cause: str = "unexplained"
 
     @property
     def status(self) -> str:
@@ -26,6 +38,8 @@ class Finding(NamedTuple):
         return "loose" if self.has_room and all(self.corrected or [False]) else "holds"
 
     def row(self) -> dict[str, Any]:
+        cause = "" if all(self.printed) else self.cause
+        severity, summary = CAUSES[cause] if cause else ("", "")
         return {
             "claim": self.claim,
             "status": self.status,
@@ -35,6 +49,10 @@ class Finding(NamedTuple):
             "cases": len(self.printed),
             "violations": self.printed.count(False),
             "correction_holds": all(self.corrected) if self.corrected else None,
+            "where": self.where,
+            "cause": cause,
+            "severity": severity,
+            "summary": summary,
         }
 
 

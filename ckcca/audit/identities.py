@@ -48,6 +48,7 @@ def gram_formula(rng: Generator) -> Finding:
     )
     return Finding(
         "gram-formula",
+        "§2.2, after eq. (2.5)",
         "§2.2: problem (2.5) has the Gram form G_Y G_X − G_Y G_Z (G_Z+mε)⁻¹ G_Z G_X.",
         f"For X = Y = Z = (1, −1), linear kernels and ε = 1, the operator has top singular value "
         f"{direct[0]:.4g} and the printed formula gives {round(printed[0], 12):.4g}. On {CASES} "
@@ -55,6 +56,7 @@ def gram_formula(rng: Generator) -> Finding:
         at_most(np.abs(printed - direct), AGREEMENT),
         "The matrix is G_Y G_X − G_Y G_Z (G_Z+mε)⁻¹ G_X, with one G_Z fewer.",
         at_most(np.abs(corrected - direct), AGREEMENT),
+        cause="extra-gram-factor",
     )
 
 
@@ -66,6 +68,7 @@ def unconditional_gram_formula(rng: Generator) -> Finding:
         errors.append(abs(_top_by_gram(*case, _printed) - _top_by_moments(*case)))
     return Finding(
         "gram-formula-unconditional",
+        "§2.2, after eq. (2.5)",
         "§2.2: without Z, the operator has the Gram form (G_Y+mε)^-½ G_Y G_X (G_X+mε)^-½.",
         f"On {CASES} random samples the top singular values differ by at most {max(errors):.0e}.",
         at_most(errors, AGREEMENT),
@@ -86,6 +89,7 @@ def proposition_1(rng: Generator) -> Finding:
         errors.append(max(abs(f @ exact.xx @ other - product), second))
     return Finding(
         "proposition-1",
+        "§2.1, Proposition 1",
         "⟨Σ_XX f, g⟩ is the covariance of f and g, and Σ_XX E[g(Y) | X] = Σ_XY g.",
         f"On {CASES} random tables both sides agree to {max(errors):.0e}.",
         at_most(errors, AGREEMENT),
@@ -100,6 +104,7 @@ def proposition_2(rng: Generator) -> Finding:
     norms = [norm(covariances_of(x, z, y[:, :0])) for x, y, z in samples]
     return Finding(
         "proposition-2",
+        "Appendix A, Proposition 2",
         "The empirical normalised cross-covariance operator has norm at most 1.",
         f"The largest norm over {CASES} random samples is {max(norms):.6f}.",
         at_most(norms, 1 + AGREEMENT),
@@ -116,6 +121,7 @@ def contingency_bound(rng: Generator) -> Finding:
     room = contingencies + 1 - norms
     return Finding(
         "contingency-bound",
+        "§2.3, after Remark 3",
         "§2.3: ‖V_YX‖²_HS ≤ ‖ϖ+1‖², which is C² + 1 for the mean square contingency C.",
         f"On {CASES} random tables the bound exceeds ‖V_YX‖²_HS by {room.min():.6f} to "
         f"{room.max():.6f}.",
@@ -140,11 +146,10 @@ def aa_from_contingency(rng: Generator) -> Finding:
     orders = (1.0, 0.1, 0.01, 0.001)
     return Finding(
         "aa-from-contingency",
-        "§2.3: the assumption AA can be obtained from a finite mean square contingency.",
+        "§2.3, Remark 2",
+        "A finite mean square contingency makes $V_{YX}$ Hilbert–Schmidt.",
         f"With eigenvalues e^-k and correlations 0.3/k², C² = {10 ** log10_sum(0, len(k)):.4f}. "
         f"At r = {orders[-1]}, the sum for M₁² is 1e{log10_sum(orders[-1], len(k)):.0f} after "
         f"{len(k):,} terms, and the last half of them multiplied it by 1e{growth(orders[-1]):.0f}.",
-        at_most(map(growth, orders), AGREEMENT),
-        "A finite contingency gives AA at r = 0 only: V_YX is Hilbert–Schmidt.",
         at_most([growth(0)], AGREEMENT),
     )

@@ -24,6 +24,7 @@ KAPPA_CORRECTION = "It holds with κ = sup √k(x,x) in place of (2.1)'s sup k(x
 
 def _probability_bound(
     claim: str,
+    where: str,
     statement: str,
     smallest: tuple[GivenTable, str],
     ratio: Callable[[GivenTable, Covariances, list[float]], float],
@@ -42,6 +43,7 @@ def _probability_bound(
 
     return Finding(
         claim,
+        where,
         statement,
         f"{smallest[1]}, m = {SIZE} and δ = {DELTA}: the bound fails in {printed[0]} of {RUNS} "
         f"runs. With the root, it fails in {corrected.sum()} of {RUNS * len(failures)} runs on "
@@ -49,6 +51,7 @@ def _probability_bound(
         plausible(printed),
         KAPPA_CORRECTION,
         plausible(corrected),
+        cause="missing-root",
     )
 
 
@@ -68,6 +71,7 @@ def lemma_1(rng: Generator) -> Finding:
     law = table_law([[[4], [0]], [[0], [1]]], kernel="linear", points=SIGN_POINTS, scale=1e-8)
     return _probability_bound(
         "lemma-1",
+        "§4.1, Lemma 1",
         "Two whitening errors are at most 24κ²(κ+1)·log(6/δ)/√(ε³m), with confidence 1 − δ.",
         (law, "X = Y, a sign that is +1 with probability 0.8, k = 1e-8·xx′, ε = 1e-8"),
         ratio,
@@ -83,6 +87,7 @@ def lemma_5(rng: Generator) -> Finding:
     law = table_law([[[3], [1]], [[1], [3]]], kernel="linear", points=SIGN_POINTS, scale=1e-3)
     return _probability_bound(
         "lemma-5",
+        "Appendix A, Lemma 5",
         "A cross-covariance's sampling error is at most 6κ₁κ₂·log(6/δ)/√m, with confidence 1 − δ.",
         (law, "Signs with correlation 0.5, k = 0.001·xx′"),
         ratio,
@@ -101,6 +106,7 @@ def lemma_2(rng: Generator) -> Finding:
         ratios.append(error / (constant * epsilon ** min(r, 1)))
     return Finding(
         "lemma-2",
+        "§4.1, Lemma 2",
         "Under AA, the ridge's bias on one side of V_YX is at most C₁·ε^min(r,1).",
         f"With C₁ = M₁·c(r), the bias is at most {max(ratios):.3f} of the bound on {CASES} random "
         "tables, for r from 0.05 to 3.",
@@ -126,6 +132,7 @@ def lemma_3(rng: Generator) -> Finding:
     ]
     return Finding(
         "lemma-3",
+        "§4.2, Lemma 3",
         "Each squared singular value moves by at most ‖A − Â‖.",
         f"On {CASES} random samples, the largest move is {max(ratios):.6f} of the bound.",
         at_most(ratios, 1 + 1e-6),
@@ -143,6 +150,7 @@ def lemma_4(rng: Generator) -> Finding:
             ratios.append((1 - overlap**2) / (8 * distance / gap))
     return Finding(
         "lemma-4",
+        "§4.2, Lemma 4",
         "Once Â is near A, a top singular function's squared distance from the other's top "
         "subspace is at most 8‖A − Â‖/τ.",
         f"In the {len(ratios)} of {CASES} random cases that meet its condition, the squared "

@@ -50,6 +50,7 @@ def theorem_3(rng: Generator) -> Finding:
     forward, separated = at_most(shortfall, AGREEMENT), gap > 1e-3
     return Finding(
         "theorem-3",
+        "§3, Theorem 3",
         "Solutions of the sequential problem (3.1) solve the trace problem (3.2), and any "
         "solution of (3.2) is one of (3.1) times orthogonal matrices Q₃ and Q₄.",
         f"On {len(results)} problems, alternating ascent on (3.1) and BFGS on (3.2) both reach the "
@@ -60,6 +61,7 @@ def theorem_3(rng: Generator) -> Finding:
         forward + at_most(apart, PLACE_AGREEMENT),
         "The first half holds. The converse needs a gap after the d-th empirical singular value.",
         forward + at_most(apart[separated], PLACE_AGREEMENT),
+        cause="tie",
     )
 
 
@@ -84,6 +86,7 @@ def section_3_inequality(rng: Generator) -> tuple[Finding, list[Row]]:
     ]
     finding = Finding(
         "section-3-inequality",
+        "§3, after Theorem 3",
         "§3: the squared distance of several blocks together is at most the sum of the blocks' "
         "squared distances (read with t running to l_j, and estimates grouped as the truth is).",
         f"In {shares.size} fits of a law with blocks of 2 and 1, the left side is at most "

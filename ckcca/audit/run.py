@@ -24,6 +24,13 @@ EXPERIMENTS = (
     theorems.theorem_2,
     multiple.theorem_3,
 )
+NOT_AUDITED: tuple[str, ...] = (
+    "The proofs, line by line: only the steps that have a row were tried.",
+    "What the paper quotes from other work, such as Remark 1, and its comparisons with that work.",
+    "Judgements, such as that AA is mild, or that term II matters most in Remark 4.",
+    r"How Theorem 2's constant depends on $r$ and $\sigma_1$, and its threshold on $m$.",
+    "Infinite dimensions, but for one series: every sample has finitely many features.",
+)
 
 
 class Audit(NamedTuple):

@@ -43,11 +43,13 @@ def theorem_1(rng: Generator) -> Finding:
     row = next(outcome.rate_rows())
     return Finding(
         "theorem-1",
+        "§2.3, Theorem 1",
         "The HS error is O(m^-ϑ), with ϑ = min(½ − 3θ/2, rθ, qθ, tθ).",
         f"X = Y, a fair sign, with linear kernels, meets AA for every r. At θ = 0.1 {_rate(row)}.",
         _satisfied([row], "printed"),
         "ϑ = min(½ − 3θ/2, sθ), with s = min(r, q, t, 1): Lemma 2 saturates at 1.",
         _satisfied([row], "corrected"),
+        cause="saturation",
     )
 
 
@@ -68,6 +70,7 @@ def theorem_2(rng: Generator) -> Finding:
     shares = turn / (4 * whole / gap)
     return Finding(
         "theorem-2",
+        "§2.3, Theorem 2",
         "The distance between the top singular subspaces is O(m^(-ϑ/2)).",
         "X is two independent signs with feature variances 0.6 and 0.4, each correlated 0.4 with "
         f"a sign Y. At θ = 1/15 {_rate(row)}. The distance is at most {shares.max():.3f} of "
@@ -76,6 +79,7 @@ def theorem_2(rng: Generator) -> Finding:
         "It holds with Theorem 1's corrected ϑ, and even with ϑ in place of ϑ/2, because "
         "d ≤ 4‖V̂−V‖_HS/τ (Davis–Kahan).",
         _satisfied([row], "corrected") + at_most(shares.ravel(), 1),
+        cause="saturation",
     )
 
 

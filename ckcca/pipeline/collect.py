@@ -4,7 +4,7 @@ import json
 
 import pandas as pd
 
-from ckcca.audit.finding import Finding
+from ckcca.audit.finding import COLUMNS, Finding
 from ckcca.audit.theorems import with_study
 from ckcca.calibration.table import calibration_table
 from ckcca.operators.filters import tikhonov
@@ -33,9 +33,7 @@ def _audit_tables(plan: Plan, tables: Tables) -> dict[str, pd.DataFrame]:
     bounds = tables.bounds.to_dict("records")
     claims = [with_study(Finding(*finding), rates, bounds).row() for finding in findings]
     return {
-        "claims": pd.DataFrame(
-            claims or {"claim": [], "status": [], "evidence": [], "correction": []}
-        ),
+        "claims": pd.DataFrame(claims, columns=COLUMNS),
         "blocks": pd.DataFrame(blocks or {"span": []}),
         "canonical": pd.DataFrame(canonical or {"law": []}),
     }

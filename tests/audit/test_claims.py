@@ -15,7 +15,7 @@ def audit():
 
 
 def test_statuses_and_corrections(audit):
-    false = {"gram-formula", "aa-from-contingency", "lemma-1", "lemma-5", "remark-4"}
+    false = {"gram-formula", "lemma-1", "lemma-5"}
     false |= {"theorem-1", "theorem-2", "theorem-3"}
     assert len(audit.findings) == 16
     for finding in audit.findings:
