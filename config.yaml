@@ -42,6 +42,12 @@ scenarios:
 # claims:
 #   mine: {quantity: hs, exponent: "min(s*theta, 1/2 - theta/alpha)"}
 
+# The width and the scenarios of all figures, or of one by its name. A change only redraws them.
+# figures:
+#   width: 7.2in  # or cm, mm, pt
+#   scenarios: [rough, smooth, gaussian]
+#   exponents: {width: 85mm, scenarios: smooth}
+
 # The rate regression: a row that breaks one of these fails the run.
 expect:
   - {scenario: [rough, medium], theta: [0.05, 0.1, 0.15, 0.2], verdict_printed: tight}

@@ -10,10 +10,19 @@ from ckcca.support.fields import suggestion
 def overridden(given: Any, overrides: Mapping[str, Any]) -> Any:
     for path, value in overrides.items() if isinstance(given, dict) else ():
         try:
-            given = _with(given, path, value)
+            given = _with(_with_figure_keys(given, path), path, value)
         except ValueError as error:
             raise ConfigError(f"{path}: {error}") from None
     return given
+
+
+def _with_figure_keys(given: dict[Any, Any], path: str) -> dict[Any, Any]:
+    """Every study has figures, so their keys can be set where the config does not name them."""
+    first, *inner = path.split(".")
+    figures = given.get("figures") or {}
+    if first != "figures" or not inner or not isinstance(figures, dict):
+        return given
+    return given | {"figures": {name: {} for name in inner[:-1][:1]} | figures}
 
 
 def _with(mapping: dict[Any, Any], path: str, value: Any) -> dict[Any, Any]:

@@ -1,9 +1,11 @@
 """The whole config, checked before any job starts."""
 
 import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,10 +15,12 @@ from ckcca.calibration.trials import Trials, name_of
 from ckcca.config.calibration import Calibration
 from ckcca.config.claims import OwnClaim
 from ckcca.config.expectation import Expectation
+from ckcca.config.figures import Figures, requests
 from ckcca.config.grid import Grid
 from ckcca.config.overrides import overridden
 from ckcca.config.reading import ConfigError, read_yaml
 from ckcca.config.scenario import Entry, read_entry
+from ckcca.figures.pages import FIGURES, WITHOUT_SCENARIOS, Page, plan_pages
 from ckcca.study.experiment import Experiment
 from ckcca.support import fields
 from ckcca.support.fields import Number, Whole, suggestion
@@ -48,6 +52,9 @@ class TopLevel(Grid):
     expect: Annotated[
         list[Expectation], BeforeValidator(lambda v: [] if v is None else fields.listed(v))
     ] = Field(default_factory=list)
+    figures: Annotated[Figures, BeforeValidator(lambda v: {} if v is None else v)] = Field(
+        None, validate_default=True
+    )
     delta: Annotated[Number, Field(gt=0, lt=1)] = 0.05
     audit: bool = True
     output: Annotated[str, AfterValidator(_folder)] = "results"
@@ -71,6 +78,12 @@ class Study:
     @property
     def experiments(self) -> dict[str, Experiment]:
         return {name: entry.experiment for name, entry in self.scenarios.items()}
+
+    @cached_property
+    def pages(self) -> dict[str, Page]:
+        """The figures, by file name."""
+        audit, asked = self.settings.audit, requests(self.settings.figures)
+        return plan_pages(self.experiments, self.claims, audit, bool(self.trials), asked)
 
 
 @contextmanager
@@ -158,6 +171,26 @@ def _check_expectation(expectation: Expectation, study: Study) -> None:
             raise ValueError(f"theta {theta:g} is not in the grid")
 
 
+def _check_figures(study: Study) -> None:
+    figures = study.settings.figures
+    own = {name: keys.scenarios for name in FIGURES if (keys := getattr(figures, name))}
+    with _at("figures", "scenarios"):
+        _check_names("scenario", figures.scenarios, list(study.scenarios))
+    for name, scenarios in own.items():
+        with _at("figures", name, "scenarios"):
+            if scenarios and name in WITHOUT_SCENARIOS:
+                raise ValueError("this figure shows no scenario; it takes only a width")
+            _check_names("scenario", scenarios, list(study.scenarios))
+    for name, scenarios in own.items():
+        pages = (
+            page for file, page in study.pages.items() if re.fullmatch(rf"{name}(-\d+)?", file)
+        )
+        shown = {scenario for page in pages for scenario in page.scenarios}
+        if absent := [scenario for scenario in scenarios if scenario not in shown]:
+            cause = f"this figure has nothing to show for {absent[0]!r}; see docs/config.md#figures"
+            raise ConfigError(_located(("figures", name, "scenarios"), cause))
+
+
 def _study(given: Any, folder: Path) -> Study:
     user_file.cache_clear()
     with _at():
@@ -183,6 +216,7 @@ def _study(given: Any, folder: Path) -> Study:
     for index, expectation in enumerate(top.expect):
         with _at("expect", index):
             _check_expectation(expectation, study)
+    _check_figures(study)
     return study
 
 

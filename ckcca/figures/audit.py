@@ -7,7 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ckcca.figures.convergence import SAMPLE_SIZE
-from ckcca.figures.style import BLUE, GREY, ORANGE, Tables, key, log_axes, panelled
+from ckcca.figures.layout import panelled
+from ckcca.figures.style import BLUE, GREY, ORANGE, Tables, key, log_axes
 from ckcca.study.curve import FLOOR
 
 LINES: list[dict[str, Any]] = [
@@ -33,7 +34,7 @@ def blocks(tables: Tables) -> Figure:
         else [(f"cells with two jitters, on 48 points, θ = {frame.theta[0]:g}", frame)]
     )
     keys = [key(span, **style) for span, style in styles.items()]
-    return panelled(panels, draw, (SAMPLE_SIZE, "distance d for X"), keys)
+    return panelled(panels, draw, (SAMPLE_SIZE, "distance d for X"), keys, tables.page.width)
 
 
 def canonical(tables: Tables) -> Figure:
@@ -47,4 +48,4 @@ def canonical(tables: Tables) -> Figure:
     groups = tables.whole("canonical").groupby("law", sort=False)
     panels = [(f"{law}, θ = {rows.theta.iloc[0]:g}", rows) for law, rows in groups]
     keys = [key(term, **styles[term]) for term in ("error", "I", "II", "III")]
-    return panelled(panels, draw, (SAMPLE_SIZE, "root mean square"), keys)
+    return panelled(panels, draw, (SAMPLE_SIZE, "root mean square"), keys, tables.page.width)

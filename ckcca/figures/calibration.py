@@ -1,53 +1,86 @@
 """A test's level and power."""
 
+import math
+from typing import Any
+
 import numpy as np
-from matplotlib import colormaps
+import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
-from ckcca.figures.style import GREY, MARKERS, WIDTH, Tables, key, number_label
+from ckcca.figures.layout import (
+    LETTER_WIDTH,
+    LINE_HEIGHT,
+    legend_below,
+    legend_height,
+    shortened,
+    wrapped,
+)
+from ckcca.figures.selection import first_level
+from ckcca.figures.style import GREY, Styles, Tables, key, number_label, ranked_styles
 
-TICKS = (0, 0.01, 0.05, 0.1, 0.25, 0.5, 1)
+NARROWEST_PANEL = 1.2
+
+
+def size_styles(table: pd.DataFrame) -> Styles:
+    # Not the shades of θ.
+    return {m: style | {"ls": ""} for m, style in ranked_styles(table.m, "viridis").items()}
+
+
+def size_keys(styles: Styles) -> list[Line2D]:
+    return [key(f"m = {number_label(size)}", **style) for size, style in styles.items()]
+
+
+def rejection_axis(axes: Axes, level: float, width: float) -> None:
+    """On a scale of square roots, a level near 5% and one near 100% can both be read."""
+    axes.axvline(level, color=GREY, lw=0.8)
+    axes.set_xscale("function", functions=(lambda x: np.sqrt(np.abs(x)), np.square))
+    ticks = (0, 0.01, 0.05, 0.1, 0.25, 0.5, 1) if width > 2.2 else (0, 0.05, 0.5, 1)
+    axes.set_xticks(ticks, [f"{100 * tick:g}" for tick in ticks])
+    axes.set_xlim(0, 1)
+
+
+def _rates(axes: Axes, rows: pd.DataFrame, places: dict[str, int], styles: Styles) -> None:
+    for place in list(places.values())[::2]:
+        axes.axhspan(place - 0.5, place + 0.5, color="0.95", lw=0, zorder=0)
+    for rank, (size, style) in enumerate(styles.items()):
+        found = rows[rows.m == size]
+        at = found.law.map(places) + 0.8 * ((rank + 0.5) / len(styles) - 0.5)
+        axes.hlines(at, found.ci_low, found.ci_high, style["color"], lw=0.7)
+        axes.plot(found.rate, at, ms=2.5, clip_on=False, **style)
+    axes.set_ylim(len(places) - 0.5, -0.5)
 
 
 def calibration(tables: Tables) -> Figure:
-    table = tables.whole("calibration")
-    level = table.level.iloc[0]
-    table = table[table.level == level]
-    sizes, tests = sorted(set(table.m)), table.test.unique()
-    shades = colormaps["plasma"](np.linspace(0, 0.8, len(sizes)))
-    styles = [
-        {"color": shade, "marker": MARKERS[n % len(MARKERS)], "ls": ""}
-        for n, shade in enumerate(shades)
-    ]
+    table, level = first_level(tables.whole("calibration"))
+    width, styles, tests = tables.page.width, size_styles(table), table.test.unique()
+    letters = min(30, int(0.45 * width / LETTER_WIDTH))
+    room = width - 0.2 - LETTER_WIDTH * min(letters, table.law.str.len().max())
+    # Tests that do not fit abreast go on below.
+    bands = np.array_split(tests, math.ceil(len(tests) / max(1, room // NARROWEST_PANEL)))
+    columns = len(bands[0])
     kinds = list(table.groupby("kind", sort=False))
-    heights = [rows.law.nunique() + 2 for _, rows in kinds]
-    pitch = 0.1 + 0.03 * min(len(sizes), 6)
-    figure = Figure(figsize=(WIDTH, 1.2 + pitch * sum(heights)), layout="constrained")
-    grid = figure.subplots(
-        len(kinds), len(tests), sharey="row", squeeze=False, height_ratios=heights
+    strips = [(band, kind, rows) for band in bands for kind, rows in kinds]
+    pitch = 0.1 + 0.03 * min(len(styles), 6)
+    heights = [pitch * (rows.law.nunique() + 1) for _, _, rows in strips]
+    keys = size_keys(styles)
+    margins = 0.2 + 4 * LINE_HEIGHT * len(strips) + legend_height(keys, width)
+    figure = Figure(figsize=(width, margins + sum(heights)), layout="constrained")
+    grid: Any = figure.subplots(
+        len(strips), columns, sharey="row", squeeze=False, height_ratios=heights
     )
-    for cells, (kind, rows) in zip(grid, kinds, strict=True):
+    for cells, (band, kind, rows) in zip(grid, strips, strict=True):
         places = {law: place for place, law in enumerate(rows.law.unique())}
-        for axes, test in zip(cells, tests, strict=True):
-            axes.axvline(level, color=GREY, lw=0.8)
-            for place in list(places.values())[::2]:
-                axes.axhspan(place - 0.5, place + 0.5, color="0.95", lw=0, zorder=0)
-            for rank, (size, style) in enumerate(zip(sizes, styles, strict=True)):
-                found = rows[(rows.test == test) & (rows.m == size)]
-                at = found.law.map(places) + 0.8 * ((rank + 0.5) / len(sizes) - 0.5)
-                axes.hlines(at, found.ci_low, found.ci_high, style["color"], lw=0.7)
-                axes.plot(found.rate, at, ms=2.5, clip_on=False, **style)
-            # On a scale of square roots, a level near 5% and one near 100% can both be read.
-            axes.set_xscale("function", functions=(lambda x: np.sqrt(np.abs(x)), np.square))
-            ticks = TICKS if len(tests) < 3 else (0, 0.05, 0.5, 1)
-            axes.set_xticks(ticks, [f"{100 * tick:g}" for tick in ticks])
-            axes.set(xlim=(0, 1), ylim=(len(places) - 0.5, -0.5))
-            axes.set_title(f"{test[:30]}: {'level' if kind == 'nulls' else 'power'}")
-        cells[0].set_yticks(range(len(places)), [law[:30] for law in places])
+        for axes, test in zip(cells, band, strict=False):
+            _rates(axes, rows[rows.test == test], places, styles)
+            rejection_axis(axes, level, room / columns)
+            title = f"{shortened(test)}: {'level' if kind == 'nulls' else 'power'}"
+            axes.set_title(wrapped(title, room / columns - 0.15), y=1)
+        for axes in cells[len(band) :]:
+            axes.set_axis_off()
+        cells[0].set_yticks(range(len(places)), [shortened(law, letters) for law in places])
     for axes in grid[-1]:
         axes.set_xlabel(f"% rejected at {100 * level:g}%")
-    keys = [
-        key(f"m = {number_label(size)}", **style) for size, style in zip(sizes, styles, strict=True)
-    ]
-    figure.legend(handles=keys, loc="outside lower center", ncols=min(len(keys), 5))
+    legend_below(figure, keys, width)
     return figure

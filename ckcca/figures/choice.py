@@ -9,10 +9,19 @@ from matplotlib.axes import Axes
 from matplotlib.colors import BoundaryNorm
 from matplotlib.figure import Figure, SubFigure
 
-from ckcca.figures.style import BLUE, GREY, ORANGE, WIDTH, Tables, log_axes, number_label
+from ckcca.figures.layout import legend_below, legend_height, shortened, wrapped
+from ckcca.figures.style import BLUE, GREY, ORANGE, Styles, Tables, key, log_axes, number_label
 from ckcca.theory.exponents import attained, best_theta, guaranteed
 
 MAX_SCENARIOS = 30
+# In a figure narrower than this, the panels stand one above another.
+ABREAST = 6
+MARKS: Styles = {
+    "best by Theorem 1": {"marker": "s", "color": ORANGE},
+    "true, as m → ∞": {"marker": "D", "color": BLUE, "mfc": "none", "ms": 5},
+    "predicted over the window": {"marker": "|", "color": BLUE, "ms": 10},
+    "measured": {"marker": "o", "color": "black"},
+}
 
 
 def _maps(
@@ -24,7 +33,7 @@ def _maps(
     points = rates.merge(alike.loc[alike.s == alike.r.clip(upper=1), ["scenario", "r"]])
     # Where scenarios coincide, the one with the largest m is drawn on top.
     points = points.dropna(subset="measured").sort_values("m_max", kind="stable")
-    thetas, orders = np.linspace(0.002, 1, 250), np.geomspace(0.08, 4, 120)
+    thetas, orders = np.linspace(0.002, 1, 250), np.geomspace(0.05, 4, 120)
     levels = np.linspace(0, 0.5, 11)
     shading: dict[str, Any] = {"cmap": colormaps["cividis_r"], "norm": BoundaryNorm(levels, 256)}
     saturated = np.minimum(orders, 1)
@@ -33,7 +42,7 @@ def _maps(
             [[guaranteed(theta, s) for theta in thetas] for s in saturated],
             1.5,
         ),
-        f"True, where the noise exponent is ½ − {growth:.3g}θ": (
+        f"True, with the noise exponent ½ − {growth:.3g}θ": (
             [[max(attained(theta, s, growth), 0) for theta in thetas] for s in saturated],
             growth,
         ),
@@ -41,54 +50,73 @@ def _maps(
     for axes, (title, (sheet, balance)) in zip(cells, sheets.items(), strict=True):
         filled = axes.contourf(thetas, orders, sheet, levels, **shading)
         axes.plot([best_theta(s, balance) for s in saturated], orders, "--", color="black")
-        at = points.theta, points.r.clip(upper=3.8)
+        at = points.theta, points.r.clip(0.08, 3.8)
         axes.scatter(*at, 24, points.measured, edgecolors="black", linewidths=0.5, **shading)
-        axes.set(title=title, xlabel="θ", xlim=(0, 1))
+        axes.set(title=wrapped(title, 2.2), xlabel="θ", ylabel="smoothness r", xlim=(0, 1))
         log_axes(axes, "y")
-    cells[0].set_ylabel("smoothness r")
-    cells[0].text(0.7, 0.65, "no claim", transform=cells[0].transAxes, ha="center", color=GREY)
+    # Below the least r that has a disc.
+    cells[0].text(0.67, 0.02, "no claim", transform=cells[0].transAxes, ha="center", color=GREY)
     figure.colorbar(filled, ax=cells, label="exponent of 1/m")
+
+
+def _name_rows(axes: Axes, rows: pd.DataFrame, width: float) -> None:
+    letters = min(30, int(5.7 * width))
+    axes.set_yticks(range(len(rows)), [shortened(name, letters) for name in rows.scenario])
+    axes.set_ylim(len(rows) - 0.5, -0.5)
 
 
 def _best_thetas(axes: Axes, rows: pd.DataFrame) -> None:
     places = np.arange(len(rows))
-    axes.plot(rows.paper_theta, places, "s", color=ORANGE, label="best by Theorem 1")
-    axes.plot(rows.best_theta, places, "D", color=BLUE, mfc="none", ms=5, label="true, as m → ∞")
-    axes.plot(
-        rows.predicted_theta, places, "|", color=BLUE, ms=10, label="predicted over the window"
-    )
     axes.hlines(places, rows.oracle_low, rows.oracle_high, "black", lw=0.8)
-    axes.plot(rows.oracle_theta, places, "o", color="black", label="measured")
-    axes.set_yticks(places, [name[:30] for name in rows.scenario])
-    axes.set(xlabel="best θ", xlim=(0, None), ylim=(len(rows) - 0.5, -0.5))
+    columns = rows.paper_theta, rows.best_theta, rows.predicted_theta, rows.oracle_theta
+    for thetas, style in zip(columns, MARKS.values(), strict=True):
+        axes.plot(thetas, places, ls="", **style)
+    axes.set(xlabel="best θ", xlim=(0, None))
 
 
-def _error_ratios(axes: Axes, rows: pd.DataFrame) -> None:
-    for place, row in enumerate(rows.itertuples()):
-        if not pd.isna(row.error_ratio):
-            note = (
-                f" {number_label(row.error_ratio)}: θ = {row.covered_theta:.2g} over "
-                f"{row.winning_theta:.2g}, at m = {number_label(row.m)}"
-            )
-            axes.bar_label(
-                axes.barh(place, row.error_ratio - 1, 0.65, left=1, color=BLUE), [note], size=7
-            )
-    axes.set_xlim(1, np.nanmax([*rows.error_ratio, 10]) ** 3.2)
-    axes.set_xlabel("ratio of HS errors at equal m")
-    log_axes(axes, "x")
+def _error_ratios(axes: Axes, rows: pd.DataFrame, is_narrow: bool) -> None:
+    """The notes stand in a column of their own, where no bar can reach them."""
+    compared = rows.reset_index(drop=True).dropna(subset="error_ratio")
+    axes.barh(compared.index, compared.error_ratio - 1, 0.65, left=1, color=BLUE)
+    gap = "\n" if is_narrow else " "
+    notes = [
+        f"{number_label(row.error_ratio)}× at m = {number_label(row.m)},{gap}"
+        f"θ = {row.covered_theta:.2g} over {row.winning_theta:.2g}"
+        for row in compared.itertuples()
+    ]
+    column = axes.secondary_yaxis("right")
+    column.set_yticks(compared.index, notes, size=7)
+    column.tick_params(length=0)
+    column.spines["right"].set_visible(False)
+    ends = [1, 10, *compared.error_ratio]
+    axes.set(xscale="log", xlim=(min(ends), 1.2 * max(ends)), xlabel="ratio of HS errors")
+    log_axes(axes, "x", most_ticks=2 if is_narrow else 4)
 
 
 def choice(tables: Tables) -> Figure:
-    schedules = tables.whole("schedules")
-    rates = tables.whole("rates").query("quantity == 'hs' and method == 'schedule'")
-    shown = schedules.head(MAX_SCENARIOS)
-    height = 0.9 + 0.2 * len(shown)
-    figure = Figure(figsize=(WIDTH, 2.9 + height), layout="constrained")
-    grid = figure.add_gridspec(2, 1, height_ratios=[2.9, height])
+    width, schedules = tables.page.width, tables.shown("schedules")
+    rates = tables.scheduled("rates").query("quantity == 'hs'")
+    shown = schedules if tables.page.is_chosen else schedules.head(MAX_SCENARIOS)
+    is_narrow = width < ABREAST
+    keys = [key(label, ls="", **style) for label, style in MARKS.items()]
+    shape = (2, 1) if is_narrow else (1, 2)
+    upper = 4.8 if is_narrow else 2.9
+    rows, legend = 0.6 + (0.3 if is_narrow else 0.2) * len(shown), legend_height(keys, width)
+    lower = shape[0] * rows + legend
+    figure = Figure(figsize=(width, upper + lower), layout="constrained")
+    grid = figure.add_gridspec(2, 1, height_ratios=[upper, lower])
     top, bottom = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
-    _maps(top, list(top.subplots(1, 2)), schedules, rates)
-    left, right = bottom.subplots(1, 2, sharey=True)
-    _best_thetas(left, shown)
-    _error_ratios(right, shown)
-    bottom.legend(loc="outside lower center", ncols=4)
+    _maps(top, list(top.subplots(*shape)), schedules, rates)
+    if is_narrow:
+        # Apart, so that the column of notes does not narrow the panel of θ.
+        halves = bottom.add_gridspec(2, 1, height_ratios=[rows + legend, rows])
+        bottom, last = bottom.add_subfigure(halves[0]), bottom.add_subfigure(halves[1])
+        thetas, ratios = bottom.subplots(), last.subplots()
+        _name_rows(ratios, shown, width)
+    else:
+        thetas, ratios = bottom.subplots(1, 2, sharey=True, width_ratios=[2, 1])
+    _name_rows(thetas, shown, width)
+    _best_thetas(thetas, shown)
+    _error_ratios(ratios, shown, is_narrow)
+    legend_below(bottom, keys, width)
     return figure

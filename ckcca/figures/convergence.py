@@ -1,23 +1,16 @@
 """Errors against m, on log-log axes."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
-from ckcca.figures.style import (
-    GREY,
-    Panel,
-    Tables,
-    ThetaStyles,
-    by_scenario,
-    few_thetas,
-    key,
-    log_axes,
-    panelled,
-)
+from ckcca.figures.layout import Panel, panelled
+from ckcca.figures.style import GREY, Tables, by_scenario, few_thetas, key, log_axes, theta_keys
 from ckcca.study.curve import FLOOR
 
 SAMPLE_SIZE = "sample size m"
@@ -40,15 +33,23 @@ def measured(axes: Axes, rows: pd.DataFrame, style: dict[str, Any]) -> None:
     axes.plot(m, rms.where(~rows.resolved), ls="", mfc="white", **style)
 
 
+def slope_line(
+    axes: Axes, rows: pd.DataFrame, exponent: float, height: float, **style: Any
+) -> None:
+    """Over the fit window, starting at `height` times the measured error."""
+    first = rows.iloc[0]
+    ends = np.array([first.m_min, first.m_max], dtype=float)
+    start = height * rows.rms[rows.m == first.m_min].item()
+    axes.plot(ends, start * (ends / ends[0]) ** -exponent, **style)
+
+
 def _claimed_slopes(axes: Axes, rows: pd.DataFrame, height: float, colour: Any) -> None:
     first = rows.iloc[0]
     if pd.isna(first.m_min) or pd.isna(first.corrected):
         return
-    ends = np.array([first.m_min, first.m_max], dtype=float)
-    start = height * rows.rms[rows.m == first.m_min].item()
-    axes.plot(ends, start * (ends / ends[0]) ** -first.corrected, color=colour, **CORRECTED)
+    slope_line(axes, rows, first.corrected, height, color=colour, **CORRECTED)
     if not np.isclose(first.printed, first.corrected):
-        axes.plot(ends, start * (ends / ends[0]) ** -first.printed, color=colour, **PRINTED)
+        slope_line(axes, rows, first.printed, height, color=colour, **PRINTED)
 
 
 def _with_claims(tables: Tables, quantity: str) -> pd.DataFrame:
@@ -57,8 +58,8 @@ def _with_claims(tables: Tables, quantity: str) -> pd.DataFrame:
     return chosen.merge(tables.scheduled("rates").drop(columns="predicted"))
 
 
-def _against_m(frame: pd.DataFrame, panels: list[Panel], label: str, slope: str) -> Figure:
-    styles = ThetaStyles(frame.theta)
+def _against_m(tables: Tables, panels: list[Panel], label: str, slope: str) -> Figure:
+    styles = tables.theta_styles()
 
     def draw(axes: Axes, panel: pd.DataFrame) -> None:
         rms = visible(panel.rms)
@@ -70,13 +71,25 @@ def _against_m(frame: pd.DataFrame, panels: list[Panel], label: str, slope: str)
         log_axes(axes)
 
     keys = [
-        *styles.keys(),
         UNRESOLVED,
         key("predicted"),
         key(f"slope {slope}, corrected", **CORRECTED),
         key(f"slope {slope}, as printed", **PRINTED),
     ]
-    return panelled(not_blank(panels), draw, (SAMPLE_SIZE, label), keys)
+    return _by_theta(not_blank(panels), draw, label, keys, tables)
+
+
+def _by_theta(
+    panels: list[Panel],
+    draw: Callable[[Axes, pd.DataFrame], None],
+    label: str,
+    keys: list[Line2D],
+    tables: Tables,
+) -> Figure:
+    """Against m, with the θ that are drawn leading the legend."""
+    thetas = (theta for _, rows in panels for theta in rows.theta.unique())
+    keys = [*theta_keys(tables.theta_styles(), thetas), *keys]
+    return panelled(panels, draw, (SAMPLE_SIZE, label), keys, tables.page.width)
 
 
 def not_blank(panels: list[Panel]) -> list[Panel]:
@@ -85,21 +98,21 @@ def not_blank(panels: list[Panel]) -> list[Panel]:
 
 def errors(tables: Tables) -> Figure:
     frame = _with_claims(tables, "hs")
-    return _against_m(frame, by_scenario(frame), "HS error ‖V̂ − V‖", "ϑ")
+    return _against_m(tables, by_scenario(frame), "HS error ‖V̂ − V‖", "ϑ")
 
 
 def subspaces(side: str, tables: Tables) -> Figure:
     frame = _with_claims(tables, f"subspace_{side}")
     groups = frame.groupby(["scenario", "components"], sort=False)
     panels = [(f"{name}, l = {count}", rows) for (name, count), rows in groups]
-    return _against_m(frame, panels, f"distance d for {side.upper()}", "ϑ/2")
+    return _against_m(tables, panels, f"distance d for {side.upper()}", "ϑ/2")
 
 
 def bias_and_noise(tables: Tables) -> Figure:
     table = tables.scheduled("errors")
     bias = table.loc[table.quantity == "hs", ["scenario", "theta", "m", "bias"]]
     frame = few_thetas(table[table.quantity == "noise"].drop(columns="bias")).merge(bias)
-    styles = ThetaStyles(frame.theta)
+    styles = tables.theta_styles()
 
     def draw(axes: Axes, panel: pd.DataFrame) -> None:
         for theta, rows in panel.groupby("theta"):
@@ -108,12 +121,11 @@ def bias_and_noise(tables: Tables) -> Figure:
         log_axes(axes)
 
     keys = [
-        *styles.keys(),
         UNRESOLVED,
         key("noise ‖V̂ − Vε‖", marker="o"),
         key("bias ‖Vε − V‖", ls="--"),
     ]
-    return panelled(not_blank(by_scenario(frame)), draw, (SAMPLE_SIZE, "HS norm"), keys)
+    return _by_theta(not_blank(by_scenario(frame)), draw, "HS norm", keys, tables)
 
 
 def twins(tables: Tables) -> Figure:
@@ -130,7 +142,7 @@ def twins(tables: Tables) -> Figure:
         for quantity, label in (("hs", "HS error"), ("noise", "noise")):
             if (rows := both[both.quantity == quantity]).twin.notna().any():
                 panels.append((f"{label}: {circle.scenario} and {circle.lattice_twin}", rows))
-    styles = ThetaStyles(theta for _, rows in panels for theta in rows.theta)
+    styles = tables.theta_styles()
 
     def draw(axes: Axes, panel: pd.DataFrame) -> None:
         for theta, rows in panel.groupby("theta"):
@@ -139,18 +151,17 @@ def twins(tables: Tables) -> Figure:
         log_axes(axes)
 
     keys = [
-        *styles.keys(),
         key("continuous", marker="o"),
         key("lattice", ls="", marker="o", ms=7, mfc="none"),
     ]
-    return panelled(panels, draw, (SAMPLE_SIZE, "root mean square"), keys)
+    return _by_theta(panels, draw, "root mean square", keys, tables)
 
 
 def bounds(tables: Tables) -> Figure:
     table = tables.shown("bounds").query("theorem == 'theorem-1'")
     earliest = table.groupby("scenario").log10_m_informative.min()
     frame = few_thetas(table)
-    styles = ThetaStyles(frame.theta)
+    styles = tables.theta_styles()
 
     def draw(axes: Axes, panel: pd.DataFrame) -> None:
         axes.axhline(1, color=GREY, lw=0.6)
@@ -163,8 +174,7 @@ def bounds(tables: Tables) -> Figure:
         (f"{name} (bound < 1 at 1e{earliest[name]:.0f})", rows) for name, rows in by_scenario(frame)
     ]
     keys = [
-        *styles.keys(),
         key("(1 − δ) quantile", ls="", marker="o"),
         key("Theorem 1's bound", ls="--"),
     ]
-    return panelled(panels, draw, (SAMPLE_SIZE, "HS error"), keys)
+    return _by_theta(panels, draw, "HS error", keys, tables)

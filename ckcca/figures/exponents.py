@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from ckcca.figures.layout import panelled, shortened
 from ckcca.figures.style import (
     BLUE,
     GOLD,
@@ -19,7 +20,6 @@ from ckcca.figures.style import (
     Tables,
     by_scenario,
     key,
-    panelled,
 )
 from ckcca.study.verdicts import tolerance
 from ckcca.theory.claims import BUILT_IN
@@ -56,7 +56,8 @@ def exponents(tables: Tables) -> Figure:
     frame = tables.scheduled("rates").query("quantity == 'hs'")
     laws = tables.shown("schedules").set_index("scenario")
     own = tables.scheduled("verdicts").query("quantity == 'hs'").dropna(subset="claimed")
-    names = [name for name in own.claim.unique() if name not in {claim.name for claim in BUILT_IN}]
+    built_in = {claim.name for claim in BUILT_IN}
+    names = [name for name in own.sort_index().claim.unique() if name not in built_in]
     colours = dict(zip(names[:MAX_OWN_CLAIMS], cycle((PURPLE, GOLD, SKY))))
 
     def draw(axes: Axes, rows: pd.DataFrame) -> None:
@@ -84,22 +85,22 @@ def exponents(tables: Tables) -> Figure:
 
     keys = [
         key("measured", ls="", marker="o"),
-        key("measured, not yet converged", ls="", marker="o", mfc="white"),
+        key("not yet converged", ls="", marker="o", mfc="white"),
         key("predicted over its window", **PREDICTED),
         *(key(label, **style) for label, style in CURVES.items()),
         key("θ ≥ 1/3: beyond the paper", color="0.95", lw=8),
         *(
-            key(f"claim {name[:30]}", ls="-.", marker="+", color=colour)
+            key(f"claim {shortened(name)}", ls="-.", marker="+", color=colour)
             for name, colour in colours.items()
         ),
     ]
     panels = [(_title(name, laws.loc[name]), rows) for name, rows in by_scenario(frame)]
-    return panelled(panels, draw, ("θ", "exponent of 1/m"), keys)
+    return panelled(panels, draw, ("θ", "exponent of 1/m"), keys, tables.page.width)
 
 
 def verdicts(tables: Tables) -> Figure:
-    frame = tables.shown("verdicts", by="claim").dropna(subset=["claimed", "measured"])
-    frame = frame[np.isfinite(frame.claimed)]
+    frame = tables.shown("verdicts").sort_index().dropna(subset=["claimed", "measured"])
+    frame = frame[frame.claim.isin(tables.page.claims) & np.isfinite(frame.claimed)]
 
     def draw(axes: Axes, rows: pd.DataFrame) -> None:
         values = rows[["claimed", "measured"]].to_numpy()
@@ -115,4 +116,6 @@ def verdicts(tables: Tables) -> Figure:
         if name in set(frame.verdict)
     ]
     panels = list(frame.groupby("claim", sort=False))
-    return panelled(panels, draw, ("claimed exponent", "measured exponent"), keys)
+    return panelled(
+        panels, draw, ("claimed exponent", "measured exponent"), keys, tables.page.width
+    )

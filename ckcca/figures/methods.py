@@ -1,55 +1,46 @@
 """Errors against m, with the methods laid over one another."""
 
 from itertools import cycle
-from typing import Any
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ckcca.figures.convergence import SAMPLE_SIZE, UNRESOLVED, measured, not_blank, visible
-from ckcca.figures.style import (
-    BLUE,
-    GOLD,
-    GREEN,
-    MARKERS,
-    ORANGE,
-    PURPLE,
-    SKY,
-    Tables,
-    few_thetas,
-    key,
-    log_axes,
-    panelled,
-)
+from ckcca.figures.layout import panelled, shortened
+from ckcca.figures.style import GREEN, SKY, Styles, Tables, few_thetas, key, log_axes
 from ckcca.quantities import DEFAULT_QUANTITIES
 
-BUILT_IN: dict[str, dict[str, Any]] = {
-    "adaptive": {"color": BLUE, "marker": "o"},
-    "oracle": {"color": ORANGE, "marker": "D", "ms": 2.2},
-    "estimator": {"color": GREEN, "marker": "s"},
+# None of these colours and markers is one of a θ.
+BUILT_IN: Styles = {
+    "adaptive": {"color": GREEN, "marker": "H", "ms": 4},
+    "oracle": {"color": "black", "marker": "d", "ms": 2.4},
+    "estimator": {"color": SKY, "marker": "p", "ms": 4},
 }
+OWN_COLOURS = ("#117777", "#999933", "#777777", "#664411")
+OWN_MARKERS = ("*", (4, 1, 0), (6, 1, 0), (3, 1, 0))
 
 
-def _styles(frame: pd.DataFrame) -> dict[tuple[str, float], dict[str, Any]]:
-    """For each method and θ; 0 stands for no θ."""
-    runs = frame[["method", "theta"]].drop_duplicates()
-    own = [name for name in runs.method.unique() if name != "schedule" and name not in BUILT_IN]
-    colours = dict(zip(own, cycle((PURPLE, GOLD, SKY, "black"))))
+def _styles(tables: Tables, frame: pd.DataFrame) -> Styles:
+    """For each method and θ; 0 stands for no θ. A θ gives the colour, whatever the method."""
+    by_theta, names = tables.theta_styles(), tables.whole("rates").method.unique()
+    own = [name for name in names if name != "schedule" and name not in BUILT_IN]
+    by_method = BUILT_IN | {
+        name: {"color": colour, "marker": marker, "ms": 5.5}
+        for name, colour, marker in zip(own, cycle(OWN_COLOURS), cycle(OWN_MARKERS))
+    }
     styles = {}
-    for method, rows in runs.groupby("method", sort=False):
-        greys = np.linspace(0.75, 0.25, len(rows))
-        for grey, marker, theta in zip(greys, cycle(MARKERS[3:]), sorted(rows.theta)):
-            ranked = {"color": colours.get(method, str(grey)), "marker": marker, "ms": 2.8}
-            styles[method, theta] = BUILT_IN.get(method, ranked)
+    for method, rows in frame.groupby("method", sort=False):
+        for theta in sorted(rows.theta.unique()):
+            colour = {"color": by_theta[theta]["color"]} if theta else {}
+            styles[method, theta] = (by_method.get(method) or by_theta[theta]) | colour
     return styles
 
 
-def _overlay(frame: pd.DataFrame) -> Figure:
+def _overlay(tables: Tables, frame: pd.DataFrame) -> Figure:
     first = frame.groupby(["scenario", "quantity"]).components.transform("min")
     frame = few_thetas(frame[frame.components.fillna(0) == first.fillna(0)]).fillna({"theta": 0})
-    styles = _styles(frame)
+    styles = _styles(tables, frame)
 
     def draw(axes: Axes, panel: pd.DataFrame) -> None:
         for run, rows in panel.groupby(["method", "theta"], sort=False):
@@ -61,20 +52,21 @@ def _overlay(frame: pd.DataFrame) -> Figure:
     groups = frame.groupby(["scenario", "quantity"], sort=False)
     panels = [(f"{scenario}: {quantity}", rows) for (scenario, quantity), rows in groups]
     keys = [
-        key(f"{method[:30]}, θ = {theta:.3g}" if theta else method[:30], ls="", **style)
+        key(f"{shortened(method)}, θ = {theta:.3g}" if theta else shortened(method), ls="", **style)
         for (method, theta), style in styles.items()
     ]
     keys += [UNRESOLVED, key("predicted")]
-    return panelled(not_blank(panels), draw, (SAMPLE_SIZE, "root mean square error"), keys)
+    labels = SAMPLE_SIZE, "root mean square error"
+    return panelled(not_blank(panels), draw, labels, keys, tables.page.width)
 
 
 def methods(tables: Tables) -> Figure:
     """On the first quantity that each is measured on."""
     errors = tables.shown("errors")
     firsts = errors[errors.method != "schedule"].drop_duplicates(["scenario", "method"])
-    return _overlay(errors.merge(firsts[["scenario", "quantity"]].drop_duplicates()))
+    return _overlay(tables, errors.merge(firsts[["scenario", "quantity"]].drop_duplicates()))
 
 
 def quantities(tables: Tables) -> Figure:
     errors = tables.shown("errors")
-    return _overlay(errors[~errors.quantity.isin([one.name for one in DEFAULT_QUANTITIES])])
+    return _overlay(tables, errors[~errors.quantity.isin([one.name for one in DEFAULT_QUANTITIES])])

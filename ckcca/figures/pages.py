@@ -1,28 +1,48 @@
 """Which figures a study has. This follows from the config alone, so each can be a target."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from ckcca.figures.captions import CAPTIONS
+from ckcca.figures.captions import CAPTIONS, HEADLINE_CAPTIONS
 from ckcca.methods import Schedule
 from ckcca.operators.filters import tikhonov
 from ckcca.quantities import DEFAULT_QUANTITIES
 from ckcca.study.experiment import Experiment
 from ckcca.study.twins import lattice_twins
-from ckcca.theory.claims import Claim
+from ckcca.theory.claims import BUILT_IN, Claim
 from ckcca.theory.exponents import THETA_LIMIT
 
 PANELS_PER_PAGE = 16
+FIGURES = ("headline", *CAPTIONS)
+WITHOUT_SCENARIOS = ("calibration", "blocks", "canonical")
+# In inches: a journal's full width, and what a phone can show.
+WIDTH, HEADLINE_WIDTH = 7.2, 5.0
+
+
+class Request(NamedTuple):
+    """What the config asks of a figure."""
+
+    scenarios: tuple[str, ...] = ()
+    width: float | None = None
 
 
 class Page(NamedTuple):
     kind: str
-    # The scenarios that it shows, or for `verdicts` the claims.
-    members: tuple[str, ...] = ()
+    scenarios: tuple[str, ...] = ()
+    claims: tuple[str, ...] = ()
+    width: float = WIDTH
+    # Whether the config named the scenarios. If not, a figure with little room picks among them.
+    is_chosen: bool = False
 
     @property
     def caption(self) -> str:
-        return CAPTIONS[self.kind]
+        """Its mathematics is TeX between dollar signs."""
+        return (CAPTIONS | HEADLINE_CAPTIONS)[self.kind]
+
+    @property
+    def rst_caption(self) -> str:
+        return re.sub(r"\$(.+?)\$", r":math:`\1`", self.caption)
 
 
 def _most_panels(experiment: Experiment) -> dict[str, int]:
@@ -43,6 +63,7 @@ def _most_panels(experiment: Experiment) -> dict[str, int]:
         "quantities": len(set(experiment.quantities) - set(DEFAULT_QUANTITIES)),
         "bias-noise": {"hs", "noise"} <= scheduled,
         "bounds": "hs" in scheduled and has_bounds,
+        "choice": "hs" in scheduled,
     }
 
 
@@ -59,30 +80,67 @@ def _packed(panels: Mapping[str, int]) -> list[tuple[str, ...]]:
     return pages
 
 
+def _spoken_of(claim: Claim, experiments: Mapping[str, Experiment]) -> set[str]:
+    return {
+        name
+        for name, experiment in experiments.items()
+        for method in experiment.methods
+        for quantity in experiment.quantities_of(method)
+        if claim.speaks_of(name, method.name, method.takes_theta, quantity.name)
+    }
+
+
+def _headline(
+    experiments: Mapping[str, Experiment],
+    claims: Sequence[Claim],
+    calibration: bool,
+    request: Request,
+) -> list[Page]:
+    """Of what the report leads with."""
+    shown = {name: experiments[name] for name in request.scenarios or experiments}
+    own = {claim.name: _spoken_of(claim, shown) for claim in claims if claim not in BUILT_IN}
+    if spoken := tuple(name for name in shown if any(name in names for names in own.values())):
+        return [Page("headline-claims", spoken, tuple(own))]
+    if calibration:
+        return [Page("headline-levels")]
+    names = tuple(name for name, one in shown.items() if _most_panels(one)["exponents"])
+    return [Page("headline-rates", names)] * bool(names)
+
+
 def plan_pages(
-    experiments: Mapping[str, Experiment], claims: Sequence[Claim], audit: bool, calibration: bool
+    experiments: Mapping[str, Experiment],
+    claims: Sequence[Claim],
+    audit: bool,
+    calibration: bool,
+    requests: Mapping[str, Request],
 ) -> dict[str, Page]:
     """By file name. A figure with too many panels goes on in `name-2`."""
-    panels: dict[str, dict[str, int]] = {kind: {} for kind in CAPTIONS}
-    for name, experiment in experiments.items():
-        for kind, count in _most_panels(experiment).items():
-            panels[kind][name] = count
-    panels["twins"] = dict.fromkeys(lattice_twins(experiments), 2)
-    panels["verdicts"] = {
-        claim.name: any(
-            claim.speaks_of(name, method.name, method.takes_theta, quantity.name)
-            for name, experiment in experiments.items()
-            for method in experiment.methods
-            for quantity in experiment.quantities_of(method)
-        )
-        for claim in claims
+    twins = lattice_twins(experiments)
+    panels = {
+        name: _most_panels(one) | {"twins": 2 * (name in twins)}
+        for name, one in experiments.items()
     }
-    members = {kind: _packed(counts) for kind, counts in panels.items()}
-    members["choice"] = [()] * bool(members["exponents"])
-    members["calibration"] = [()] * calibration
-    members["blocks"] = members["canonical"] = [()] * audit
-    return {
-        kind if number == 1 else f"{kind}-{number}": Page(kind, shown)
-        for kind, pages in members.items()
-        for number, shown in enumerate(pages, start=1)
-    }
+
+    def pages_of(kind: str, request: Request) -> list[Page]:
+        names = request.scenarios or tuple(experiments)
+        if kind == "headline":
+            return _headline(experiments, claims, calibration, request)
+        if kind in WITHOUT_SCENARIOS:
+            return [Page(kind)] * (calibration if kind == "calibration" else audit)
+        if kind == "verdicts":
+            shown = {name: experiments[name] for name in names}
+            counts = {claim.name: bool(_spoken_of(claim, shown)) for claim in claims}
+            return [Page(kind, names, some) for some in _packed(counts)]
+        packed = _packed({name: panels[name][kind] for name in names})
+        if kind == "choice":
+            return [Page(kind, names)] * bool(packed)
+        return [Page(kind, some) for some in packed]
+
+    pages = {}
+    for kind in FIGURES:
+        request = requests.get(kind, Request())
+        width = request.width or (HEADLINE_WIDTH if kind == "headline" else WIDTH)
+        for number, page in enumerate(pages_of(kind, request), start=1):
+            name = kind if number == 1 else f"{kind}-{number}"
+            pages[name] = page._replace(width=width, is_chosen=bool(request.scenarios))
+    return pages

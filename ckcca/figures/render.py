@@ -8,12 +8,15 @@ from pathlib import Path
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from ckcca.figures import audit, calibration, choice, convergence, exponents, methods
+from ckcca.figures import audit, calibration, choice, convergence, exponents, headline, methods
 from ckcca.figures.pages import Page
 from ckcca.figures.style import SETTINGS, Tables
 from ckcca.study.csv_files import reader
 
 DRAWINGS: dict[str, Callable[[Tables], Figure]] = {
+    "headline-claims": headline.claims,
+    "headline-levels": headline.levels,
+    "headline-rates": headline.rates,
     "exponents": exponents.exponents,
     "verdicts": exponents.verdicts,
     "methods": methods.methods,
@@ -33,15 +36,22 @@ DRAWINGS: dict[str, Callable[[Tables], Figure]] = {
 METADATA = {"png": {}, "pdf": {"CreationDate": None}}
 
 
+def laid_out(tables: Tables) -> Figure:
+    """Call with SETTINGS in force. The layout is the slow part, so it is fixed for all formats."""
+    figure = DRAWINGS[tables.page.kind](tables)
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+        figure.set_layout_engine(None)
+    return figure
+
+
 def figure_files(page: Page, output: Path) -> dict[str, bytes]:
     """By extension."""
     files = {}
     with rc_context(SETTINGS):
-        figure = DRAWINGS[page.kind](Tables(reader(output), page.members))
+        figure = laid_out(Tables(reader(output), page))
         for extension, metadata in METADATA.items():
             buffer = BytesIO()
             figure.savefig(buffer, format=extension, metadata=metadata)
             files[extension] = buffer.getvalue()
-            # The layout is the slow part, and the second format can reuse it.
-            figure.set_layout_engine(None)
     return files

@@ -92,6 +92,8 @@ def report(plan_path: str) -> None:
         "report.html": report_html(plan.study, plan.pages, sorted(used)),
         "rates.tex": rates_latex(plan.output),
     }
+    # The config's `figures` can drop a page without touching the tables.
+    plan.ledger.withdraw_all_but(plan.published)
     plan.ledger.publish({name: text.encode() for name, text in files.items()})
 
 

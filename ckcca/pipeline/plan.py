@@ -5,7 +5,6 @@ from pathlib import Path
 
 from ckcca.calibration.trials import name_of
 from ckcca.config import Study
-from ckcca.figures.pages import Page, plan_pages
 from ckcca.pipeline import format_1, store
 from ckcca.pipeline.ledger import Ledger
 from ckcca.pipeline.stored_work import ScenarioWork, StoredWork
@@ -31,9 +30,8 @@ class Plan:
         self.path = self.work / "plan.pickle"
         self.summary = self.work / "summary.txt"
         self.ledger = Ledger(self.output)
-        self.pages: dict[str, Page] = plan_pages(
-            study.experiments, study.claims, settings.audit, bool(study.trials)
-        )
+        self.pages = study.pages
+        self.reports = REPORTS
         self.tables = [f"{name}.csv" for name in (*TABLES, *["calibration"] * bool(study.trials))]
         figures = [f"figures/{name}.{kind}" for name in self.pages for kind in ("png", "pdf")]
         self.published = [*self.tables, *figures, *REPORTS]
@@ -67,7 +65,7 @@ class Plan:
             (settings.delta, settings.audit, settings.calibration and settings.calibration.levels),
         )
         tables = fingerprint((sources, analysis, code_hash("pipeline/*", "calibration/*")))
-        figures = fingerprint((tables, code_hash("figures/*")))
+        figures = fingerprint((tables, self.pages, code_hash("figures/*")))
         report = fingerprint((figures, study.given, code_hash("report/*")))
         return {"tables": tables, "figures": figures, "report": report}
 

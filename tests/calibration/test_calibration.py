@@ -99,5 +99,5 @@ def test_a_calibration_alone_is_stored_extended_and_reported(tmp_path, monkeypat
     assert list(drawn.values()) == [[3, 4]]
     stored = read_csv(tmp_path / "results/calibration.csv")
     assert list(stored.rejections) == list(run_study(config).calibration.rejections)
-    assert {path.stem for path in tmp_path.glob("results/figures/*")} == {"calibration"}
+    assert {path.stem for path in tmp_path.glob("results/figures/*")} == {"headline", "calibration"}
     assert "the test “pearson” rejects" in (tmp_path / "results/report.html").read_text()

@@ -11,7 +11,7 @@ import pytest
 from helpers import ROOT, contents, planned_jobs, run
 
 from ckcca import run_study
-from ckcca.figures.captions import CAPTIONS
+from ckcca.figures.pages import FIGURES
 from ckcca.methods import METHODS
 
 
@@ -99,10 +99,10 @@ def test_the_report_holds_every_figure_and_links_to_nothing(project):
             sources.extend(value for name, value in attributes if name in ("src", "href"))
 
     Sources().feed((project / "results/report.html").read_text())
-    assert all(source.startswith("data:") for source in sources)
+    assert all(source.startswith(("data:", "#")) for source in sources)
     for extension in ("png", "pdf"):
         drawn = {path.stem for path in project.glob(f"results/figures/*.{extension}")}
-        assert drawn == set(CAPTIONS) - {"twins"}
+        assert drawn == set(FIGURES) - {"twins"}
     assert sum("image/png" in source for source in sources) == len(drawn)
 
 

@@ -4,7 +4,6 @@ import pytest
 from helpers import THREE_SYMBOLS, work_through
 
 from ckcca.config import load_study
-from ckcca.figures.pages import plan_pages
 from ckcca.pipeline import jobs
 from ckcca.pipeline.store import RunError
 from ckcca.study.csv_files import read_csv
@@ -62,10 +61,10 @@ def test_a_study_in_which_nothing_can_be_measured(tmp_path):
 def test_many_scenarios_go_on_several_pages():
     names = [f"law {n}" for n in range(18)]
     study = load_study({"scenarios": {name: {"family": "cells", "points": 4} for name in names}})
-    pages = plan_pages(study.experiments, study.claims, audit=False, calibration=False)
-    assert [*pages["errors"].members, *pages["errors-2"].members] == names
-    assert pages["subspaces-x-5"].members == ("law 16", "law 17")
-    assert not {"errors-3", "methods", "twins", "blocks"} & set(pages)
+    pages = study.pages
+    assert [*pages["errors"].scenarios, *pages["errors-2"].scenarios] == names
+    assert pages["subspaces-x-5"].scenarios == ("law 16", "law 17")
+    assert not {"errors-3", "methods", "twins", "calibration"} & set(pages)
 
 
 @pytest.mark.filterwarnings("error")
@@ -81,6 +80,7 @@ def test_a_study_with_no_schedule_no_limit_and_names_of_its_own(tmp_path):
     claims = {"mine": {"quantity": "c_d", "method": "a_b", "exponent": "theta/9"}}
     publish(tmp_path, {"own": own}, **keys, theta=0.3, claims=claims)
     assert {path.stem for path in tmp_path.glob("figures/*")} == {
+        "headline",
         "methods",
         "quantities",
         "verdicts",

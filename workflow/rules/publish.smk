@@ -70,7 +70,7 @@ rule draw:
     params:
         job=launch.local_command,
         plan=plan.path,
-        caption=lambda wildcards: plan.pages[wildcards.figure].caption,
+        caption=lambda wildcards: plan.pages[wildcards.figure].rst_caption,
     message:
         "Drawing {wildcards.figure}"
     shell:
@@ -83,8 +83,7 @@ rule write_report:
         expand(rules.draw.output, figure=plan.pages),
         launch.key("report"),
     output:
-        plan.output / "report.html",
-        plan.output / "rates.tex",
+        [plan.output / name for name in plan.reports],
     log:
         LOGS / "report.log",
     params:

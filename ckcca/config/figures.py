@@ -1,0 +1,54 @@
+"""The config's `figures`: how wide they are, and which scenarios they show."""
+
+import re
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field, create_model
+
+from ckcca.figures.pages import FIGURES, Request
+from ckcca.support import fields
+from ckcca.support.fields import LISTED, Settings
+
+PER_INCH = {"in": 1, "cm": 2.54, "mm": 25.4, "pt": 72.27}
+NARROWEST, WIDEST = 3, 20
+
+
+def _inches(value: Any) -> float:
+    length = re.fullmatch(r"(.*[\d.]) *([a-z]+)", value) if isinstance(value, str) else None
+    amount, unit = length.groups() if length else (value, "in")
+    if unit not in PER_INCH:
+        raise ValueError(f"the unit {unit!r} is unknown; choose from {', '.join(PER_INCH)}")
+    inches = fields.number(amount) / PER_INCH[unit]
+    if not NARROWEST <= inches <= WIDEST:
+        raise ValueError(
+            f"{inches:.3g} inches is not from {NARROWEST} to {WIDEST}; "
+            "for another unit, write it as in 85mm, 8.5cm or 345pt"
+        )
+    return inches
+
+
+Scenarios = Annotated[
+    tuple[Annotated[str, BeforeValidator(fields.name)], ...],
+    LISTED,
+    AfterValidator(lambda names: tuple(dict.fromkeys(names))),
+    Field(min_length=1),
+]
+
+
+class FigureKeys(Settings):
+    width: Annotated[float, BeforeValidator(_inches)] | None = None
+    scenarios: Scenarios = ()
+
+
+_BY_FIGURE: dict[str, Any] = dict.fromkeys(FIGURES, (FigureKeys, Field(default_factory=dict)))
+# The keys for all figures, and the same again under each figure's name.
+Figures: Any = create_model("Figures", __base__=FigureKeys, **_BY_FIGURE)
+
+
+def requests(figures: Any) -> dict[str, Request]:
+    """By figure. Its own keys win over those for all."""
+    own = {name: getattr(figures, name) or figures for name in FIGURES}
+    return {
+        name: Request(keys.scenarios or figures.scenarios, keys.width or figures.width)
+        for name, keys in own.items()
+    }

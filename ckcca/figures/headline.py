@@ -1,0 +1,82 @@
+"""The figure on the report's first screen: of the user's claims, of a test, or of Theorem 1."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ckcca.figures.calibration import rejection_axis, size_keys, size_styles
+from ckcca.figures.convergence import CORRECTED, SAMPLE_SIZE, UNRESOLVED, measured, slope_line
+from ckcca.figures.exponents import exponents
+from ckcca.figures.layout import panelled, shortened
+from ckcca.figures.selection import contrasting_scenarios, first_level, most_telling_first
+from ckcca.figures.style import BLUE, ORANGE, Tables, key, log_axes
+
+PANELS = 2
+SERIES = ["scenario", "method", "quantity", "components", "theta"]
+
+
+def rates(tables: Tables) -> Figure:
+    page = tables.page
+    if not page.is_chosen:
+        errors = tables.scheduled("rates").query("quantity == 'hs'")
+        scenarios = contrasting_scenarios(errors, tables.whole("schedules"))[:PANELS]
+        page = page._replace(scenarios=tuple(scenarios))
+    return exponents(tables._replace(page=page))
+
+
+def claims(tables: Tables) -> Figure:
+    verdicts = tables.shown("verdicts").dropna(subset="claimed")
+    telling = most_telling_first(verdicts[verdicts.claim.isin(tables.page.claims)])
+    # Each claim has a panel before any has two.
+    telling = telling.drop_duplicates(["claim", "scenario"])
+    telling = telling.iloc[telling.groupby("claim").cumcount().argsort(kind="stable")]
+    most = max(PANELS, len(tables.page.scenarios) * tables.page.is_chosen)
+    windows = tables.whole("rates")[[*SERIES, "m_min", "m_max"]]
+    frame = telling.head(most).merge(windows).merge(tables.whole("errors"))
+    theta_styles = tables.theta_styles()
+
+    def draw(axes: Axes, rows: pd.DataFrame) -> None:
+        first = rows.iloc[0]
+        measured(axes, rows, theta_styles.get(first.theta, {"color": BLUE, "marker": "o"}))
+        if pd.notna(first.m_min) and abs(first.claimed) < 10:
+            slope_line(axes, rows, first.claimed, 1.5, color=ORANGE, **CORRECTED)
+        log_axes(axes)
+
+    def title(row: pd.Series) -> str:
+        components = "" if pd.isna(row.components) else f" ({row.components})"
+        theta = "" if pd.isna(row.theta) else f", θ = {row.theta:.3g}"
+        return f"{row.claim}, on {row.scenario}: {row.quantity}{components} of {row.method}{theta}"
+
+    groups = frame.groupby(["claim", "scenario"], sort=False)
+    keys = [
+        key("measured", ls="", marker="o"),
+        *[UNRESOLVED] * (not frame.resolved.all()),
+        *[key("predicted")] * bool(frame.predicted.notna().any()),
+        key("claimed slope", color=ORANGE, **CORRECTED),
+    ]
+    panels = [(title(rows.iloc[0]), rows) for _, rows in groups]
+    return panelled(panels, draw, (SAMPLE_SIZE, "error"), keys, tables.page.width)
+
+
+def levels(tables: Tables) -> Figure:
+    table, level = first_level(tables.whole("calibration"))
+    styles = size_styles(table)
+    places = {test: place for place, test in enumerate(table.test.unique())}
+    kinds = list(table.groupby("kind", sort=False))
+    height = 0.6 + 0.45 * len(places)
+
+    def draw(axes: Axes, panel: pd.DataFrame) -> None:
+        for offset, (size, style) in zip(
+            np.linspace(-0.4, 0.4, len(styles) + 2)[1:], styles.items(), strict=False
+        ):
+            rows = panel[panel.m == size]
+            axes.plot(rows.rate, rows.test.map(places) + offset, alpha=0.6, clip_on=False, **style)
+        rejection_axis(axes, level, tables.page.width - 1.5)
+        axes.set_yticks(range(len(places)), [shortened(test, 18) for test in places])
+        axes.set_ylim(len(places) - 0.5, -0.5)
+
+    titles = {"nulls": "Level: under the nulls", "links": "Power: under the links"}
+    panels = [(titles[kind], rows) for kind, rows in kinds]
+    labels = f"% rejected at {100 * level:g}%", ""
+    return panelled(panels, draw, labels, size_keys(styles), tables.page.width, (1, height))

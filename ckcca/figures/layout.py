@@ -1,0 +1,99 @@
+"""Panels and legends that fit a figure's width."""
+
+import math
+import textwrap
+from collections.abc import Callable, Sequence
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure, SubFigure
+from matplotlib.lines import Line2D
+
+# Lengths are in inches.
+PANEL_WIDTH = 2.3
+LETTER_WIDTH = 0.068
+LINE_HEIGHT = 0.17
+# A legend entry without its label, and a panel's ticks and label beside its axes.
+HANDLE_WIDTH = 0.52
+MARGIN = 0.35
+
+Panel = tuple[str, pd.DataFrame]
+
+
+def shortened(name: str, letters: int = 30) -> str:
+    """Both ends are kept, because names often differ in their last letters alone."""
+    if len(name) <= letters:
+        return name
+    return f"{name[: letters - 1 - letters // 3]}…{name[-(letters // 3) :]}"
+
+
+def wrapped(text: str, width: float) -> str:
+    return textwrap.fill(text, max(int(width / LETTER_WIDTH), 8))
+
+
+def _key_width(keys: Sequence[Line2D]) -> float:
+    return HANDLE_WIDTH + 0.85 * LETTER_WIDTH * max(len(str(one.get_label())) for one in keys)
+
+
+def _legend_columns(keys: Sequence[Line2D], width: float) -> int:
+    return max(1, min(len(keys), int(width / _key_width(keys))))
+
+
+def legend_height(keys: Sequence[Line2D], width: float) -> float:
+    return LINE_HEIGHT * (1 + math.ceil(len(keys) / _legend_columns(keys, width))) if keys else 0
+
+
+def legend_below(figure: Figure | SubFigure, keys: Sequence[Line2D], width: float) -> None:
+    if keys:
+        figure.legend(handles=keys, loc="outside lower center", ncols=_legend_columns(keys, width))
+
+
+def _grid(count: int, width: float) -> tuple[int, float]:
+    """The number of columns, and a row's height."""
+    most = max(1, int(width / PANEL_WIDTH))
+    columns = 2 if (count, most) == (4, 3) else min(count, most)
+    return columns, min(max(0.72 * width / columns, 2.0), 2.6)
+
+
+def panelled(
+    panels: Sequence[Panel],
+    draw: Callable[[Axes, pd.DataFrame], None],
+    labels: tuple[str, str],
+    keys: Sequence[Line2D],
+    width: float,
+    grid: tuple[int, float] | None = None,
+) -> Figure:
+    """As many panels abreast as fit, with one legend. `grid` sets columns and a row's height."""
+    if not panels:
+        figure = Figure(figsize=(width, 0.6))
+        notice = wrapped(f"Nothing to show: no {labels[1]} was measured here.", width)
+        figure.text(0.5, 0.5, notice, ha="center", va="center")
+        return figure
+    columns, row_height = grid or _grid(len(panels), width)
+    rows = math.ceil(len(panels) / columns)
+    titles = [wrapped(title, width / columns - MARGIN) for title, _ in panels]
+    row_height += LINE_HEIGHT * max(title.count("\n") for title in titles)
+    # The legend takes a spare cell if it fits one.
+    spare = (
+        len(panels) < rows * columns
+        and 0 < len(keys) * LINE_HEIGHT < row_height - MARGIN
+        and _key_width(keys) < width / columns
+    )
+    below = 0 if spare else legend_height(keys, width)
+    figure = Figure(figsize=(width, row_height * rows + below), layout="constrained")
+    for index, (title, (_, frame)) in enumerate(zip(titles, panels, strict=True)):
+        axes = figure.add_subplot(rows, columns, index + 1)
+        draw(axes, frame)
+        # With its height given, the title is not placed anew at every pass.
+        axes.set_title(title, y=1)
+        if index + columns >= len(panels):
+            axes.set_xlabel(labels[0])
+        if index % columns == 0:
+            axes.set_ylabel(labels[1])
+    if spare:
+        cell = figure.add_subplot(rows, columns, len(panels) + 1)
+        cell.set_axis_off()
+        cell.legend(handles=keys, loc="center").set_in_layout(False)
+    else:
+        legend_below(figure, keys, width)
+    return figure

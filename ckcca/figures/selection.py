@@ -1,0 +1,41 @@
+"""The rows that the headline figure shows and the report's sentences quote."""
+
+import pandas as pd
+
+from ckcca.study.verdicts import DECIDED
+
+# Bad news first.
+TELLING = ("mismatch", "violated", "tight", "slack", "pre-asymptotic", "unresolved")
+
+
+def most_telling_first(verdicts: pd.DataFrame) -> pd.DataFrame:
+    """Rows on which a claim speaks: by verdict, then by how far the measurement falls short."""
+    spoken = verdicts[verdicts.verdict != "no-claim"]
+    keys = {"rank": spoken.verdict.map(TELLING.index), "excess": spoken.measured - spoken.claimed}
+    return spoken.assign(**keys).sort_values(list(keys)).drop(columns=list(keys))
+
+
+def counterexamples(rates: pd.DataFrame, schedules: pd.DataFrame) -> pd.DataFrame:
+    """Rates that violate the printed exponent: the least smooth law's first, the worst first."""
+    violated = rates[rates.verdict_printed == "violated"]
+    smoothness = schedules.set_index("scenario")[["r", "q", "t"]].min(axis=1)
+    keys = {
+        "smoothness": violated.scenario.map(smoothness),
+        "excess": violated.measured - violated.printed,
+    }
+    return violated.assign(**keys).sort_values(list(keys))
+
+
+def contrasting_scenarios(rates: pd.DataFrame, schedules: pd.DataFrame) -> list[str]:
+    """Of the rates of one quantity: a counterexample's, then those with the most verdicts."""
+    evidence = pd.DataFrame(
+        {"decided": rates.verdict_corrected.isin(DECIDED), "measured": rates.measured.notna()}
+    )
+    totals = evidence.groupby(rates.scenario, sort=False).sum()
+    fullest = totals.sort_values(list(totals), ascending=False).index
+    return list(dict.fromkeys([*counterexamples(rates, schedules).scenario.head(1), *fullest]))
+
+
+def first_level(calibration: pd.DataFrame) -> tuple[pd.DataFrame, float]:
+    level = calibration.level.iloc[0]
+    return calibration[calibration.level == level], level
