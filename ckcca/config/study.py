@@ -21,6 +21,7 @@ from ckcca.config.overrides import overridden
 from ckcca.config.reading import ConfigError, read_yaml
 from ckcca.config.scenario import Entry, read_entry
 from ckcca.figures.pages import FIGURES, WITHOUT_SCENARIOS, Page, plan_pages
+from ckcca.operators.filters import tikhonov
 from ckcca.study.experiment import Experiment
 from ckcca.support import fields
 from ckcca.support.fields import Number, Whole, suggestion
@@ -78,6 +79,11 @@ class Study:
     @property
     def experiments(self) -> dict[str, Experiment]:
         return {name: entry.experiment for name, entry in self.scenarios.items()}
+
+    @property
+    def with_ridge(self) -> list[str]:
+        """The scenarios that have the paper's own filter, of which alone its theorems speak."""
+        return [name for name, one in self.experiments.items() if one.filter == tikhonov]
 
     @cached_property
     def pages(self) -> dict[str, Page]:

@@ -9,11 +9,10 @@ from ckcca.figures.calibration import rejection_axis, size_keys, size_styles
 from ckcca.figures.convergence import CORRECTED, SAMPLE_SIZE, UNRESOLVED, measured, slope_line
 from ckcca.figures.exponents import exponents
 from ckcca.figures.layout import panelled, shortened
-from ckcca.figures.selection import contrasting_scenarios, first_level, most_telling_first
+from ckcca.figures.selection import SERIES, contrasting_scenarios, first_level, most_telling_first
 from ckcca.figures.style import BLUE, ORANGE, Tables, key, log_axes
 
 PANELS = 2
-SERIES = ["scenario", "method", "quantity", "components", "theta"]
 
 
 def rates(tables: Tables) -> Figure:

@@ -4,6 +4,8 @@ import pandas as pd
 
 from ckcca.study.verdicts import DECIDED
 
+# The columns that name a rate.
+SERIES = ["scenario", "method", "quantity", "components", "theta"]
 # Bad news first.
 TELLING = ("mismatch", "violated", "tight", "slack", "pre-asymptotic", "unresolved")
 

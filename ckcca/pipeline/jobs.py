@@ -82,15 +82,18 @@ def draw(plan_path: str, name: str) -> None:
 def report(plan_path: str) -> None:
     from ckcca.pipeline import store
     from ckcca.report.html import report_html
-    from ckcca.report.latex import rates_latex
+    from ckcca.report.latex import all_rates_latex, rates_latex
+    from ckcca.study.csv_files import reader
 
     plan = _plan(plan_path)
     # Stored replicates may be older than the installed libraries.
     batches = (batch for work in plan.works.values() for batch in work.batches())
     used = {str(name) for batch in batches for name in store.load_arrays(batch.path)["libraries"]}
+    read, own_claims = reader(plan.output), [claim.name for claim in plan.study.own_claims]
     files = {
-        "report.html": report_html(plan.study, plan.pages, sorted(used)),
-        "rates.tex": rates_latex(plan.output),
+        "report.html": report_html(read, plan.study, sorted(used)),
+        "rates.tex": rates_latex(read("rates"), read("verdicts"), own_claims),
+        "rates-all.tex": all_rates_latex(read("rates")),
     }
     # The config's `figures` can drop a page without touching the tables.
     plan.ledger.withdraw_all_but(plan.published)

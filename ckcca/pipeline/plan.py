@@ -16,7 +16,7 @@ TABLES = (
     *("errors", "rates", "verdicts", "bounds", "schedules", "replicates"),
     *("claims", "blocks", "canonical"),
 )
-REPORTS = ("report.html", "rates.tex")
+REPORTS = ("report.html", "rates.tex", "rates-all.tex")
 
 
 class Plan:
@@ -66,7 +66,7 @@ class Plan:
         )
         tables = fingerprint((sources, analysis, code_hash("pipeline/*", "calibration/*")))
         figures = fingerprint((tables, self.pages, code_hash("figures/*")))
-        report = fingerprint((figures, study.given, code_hash("report/*")))
+        report = fingerprint((figures, study.given, code_hash("report/*", "report/findings/*")))
         return {"tables": tables, "figures": figures, "report": report}
 
     def _check_work_folder(self) -> None:

@@ -2,25 +2,30 @@
 
 import base64
 import platform
-from collections.abc import Mapping
 from importlib.metadata import version
 from io import StringIO
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
 from ruamel.yaml import YAML
 from ruamel.yaml.resolver import VersionedResolver
 
+from ckcca.audit.run import NOT_AUDITED
 from ckcca.config import Study
 from ckcca.figures.pages import Page
 from ckcca.report.expectations import broken_rows
-from ckcca.report.findings import findings
+from ckcca.report.findings import findings, introduction, paper
 from ckcca.report.summary import verdict_counts
-from ckcca.study.csv_files import reader
+from ckcca.report.typeset import Typesetter
+from ckcca.report.wording import MEANINGS
+from ckcca.study.csv_files import Reader
 from ckcca.support.fields import Unquoted
 
 LIBRARIES = ("ckcca", "numpy", "scipy", "pandas", "matplotlib", "snakemake")
+PIXELS_PER_INCH = 115
 CHOICE_COLUMNS = (
     "scenario paper_theta best_theta oracle_theta predicted_theta adaptive_ratio "
     "m covered_theta winning_theta error_ratio"
@@ -35,10 +40,29 @@ class _NoImplicitTypes(VersionedResolver):
         return {}
 
 
+class _Figure(NamedTuple):
+    name: str
+    title: str
+    caption: str
+    pixels: int
+    png: Markup
+
+
 def _cell(value: object) -> str:
     if isinstance(value, str):
-        return value
+        return escape(value)
     return "" if pd.isna(value) else f"{value:.4g}".replace("e+", "e")
+
+
+def _rows(table: pd.DataFrame) -> Markup:
+    cells = (map(_cell, row) for row in table.itertuples(index=False))
+    return Markup("\n".join(f"<tr><td>{'</td><td>'.join(row)}</td></tr>" for row in cells))
+
+
+def _figure(name: str, page: Page, folder: Path) -> _Figure:
+    title = page.caption.partition(". ")[0] + ", continued" * name[-1].isdigit()
+    png = base64.b64encode((folder / "figures" / f"{name}.png").read_bytes()).decode()
+    return _Figure(name, title, page.caption, round(PIXELS_PER_INCH * page.width), Markup(png))
 
 
 def _config_text(study: Study) -> str:
@@ -55,15 +79,17 @@ def _config_text(study: Study) -> str:
     return text.getvalue()
 
 
-def report_html(study: Study, pages: Mapping[str, Page], simulated_with: list[str]) -> str:
-    folder = Path(study.settings.output)
+def report_html(read: Reader, study: Study, simulated_with: list[str]) -> str:
     names = ("rates", "verdicts", "claims", "schedules", "bounds")
-    read = reader(folder)
     rates, verdicts, claims, schedules, bounds = map(read, names)
-    figures = [
-        (page.caption, base64.b64encode((folder / "figures" / f"{name}.png").read_bytes()).decode())
-        for name, page in pages.items()
-    ]
+    claims = claims.astype({"correction": object}).fillna({"correction": ""})
+    folder = Path(study.settings.output)
+    figures = {name: _figure(name, page, folder) for name, page in study.pages.items()}
+    title, opening = (
+        introduction.of_rates(read("errors"), bool(study.own_claims))
+        if study.scenarios
+        else introduction.of_calibration(read("calibration"))
+    )
     earliest = bounds.sort_values("log10_m_informative", kind="stable").drop_duplicates(
         ["scenario", "theorem"]
     )
@@ -74,13 +100,21 @@ def report_html(study: Study, pages: Mapping[str, Page], simulated_with: list[st
     environment = Environment(
         loader=PackageLoader("ckcca.report", "."), autoescape=True, undefined=StrictUndefined
     )
-    environment.filters["cell"] = _cell
+    setter = Typesetter()
+    environment.filters.update(rows=_rows, typeset=setter.typeset, typeset_html=setter.typeset_html)
     return environment.get_template("report.html.j2").render(
-        findings=findings(read, study),
+        title=title,
+        introduction=opening,
+        topics=findings(read, study.own_claims, study.with_ridge, bool(study.trials)),
+        meanings=MEANINGS,
         broken=broken_rows(read, study.settings),
         calibration=read("calibration").groupby("test", sort=False) if study.trials else [],
-        claims=claims.fillna({"correction": ""}),
-        figures=figures,
+        claims=claims,
+        faults=paper.faults(claims),
+        severities=paper.SEVERITIES,
+        not_audited=NOT_AUDITED,
+        headline=figures.pop("headline", None) or next(iter(figures.values()), None),
+        figures=list(figures.values()),
         verdicts=verdict_counts(verdicts, ["claim", "scenario"]).groupby("claim", sort=False),
         formulas={claim.name: claim for claim in study.claims},
         rates=rates.groupby("scenario", sort=False),

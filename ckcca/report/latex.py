@@ -1,57 +1,207 @@
-"""The rates table for a paper. It needs the packages booktabs and longtable."""
+"""The rates as LaTeX: one page for a paper, and all of them for its appendix."""
 
-from pathlib import Path
-from typing import Any
+import math
+from collections.abc import Sequence
+from itertools import zip_longest
+from typing import Any, NamedTuple
 
 import pandas as pd
 
-from ckcca.study.csv_files import read_csv
+from ckcca.report import excerpt
+from ckcca.report.tex_text import LETTER_MACRO, lines
 
-_ESCAPES = str.maketrans(
-    {letter: "\\" + letter for letter in "&%$#_{}"}
-    | {"[": "{[}", "]": "{]}", "*": "{*}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"\\": r"\textbackslash{}", "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+# With its caption, this many lines fit the article class's page at 10, 11 or 12 points.
+PAGE_LINES = 36
+FEWEST_ROWS = 2
+# Widths in ems. With the other columns they fill the article class's 345 points.
+NAME_WIDTH, METHOD_WIDTH = 8.8, 6.0
+MARKS = {
+    "tight": "T",
+    "slack": "S",
+    "violated": r"\textbf{V}",
+    "pre-asymptotic": "P",
+    "unresolved": "U",
+    "mismatch": r"\textbf{M}",
+}
+_GLOSSES = {
+    "tight": " (as fast as claimed)",
+    "slack": " (faster than claimed)",
+    "violated": " (slower than claimed)",
+}
+_SYMBOLS = {"hs": "HS error", "subspace_x": "$d_X$", "subspace_y": "$d_Y$"}
+# Sizes are absolute, so that the table fits whatever the document's own are.
+_STYLE = r"\fontsize{8}{9.5}\selectfont\setlength{\tabcolsep}{2pt}\renewcommand{\arraystretch}{1}%"
+
+
+class Layout(NamedTuple):
+    """A table's columns of claims."""
+
+    # From a heading to the columns of its exponent and its verdict.
+    claims: dict[str, tuple[str, str]]
+    explanation: str
+
+    @property
+    def columns(self) -> str:
+        return rf"@{{\extracolsep{{\fill}}}}llcrr{'r' * len(self.claims)}@{{}}"
+
+    @property
+    def header(self) -> str:
+        titles = ["Law", "Method", r"$\log_{10} m$", "Measured", "Limit", *self.claims]
+        return rf"\toprule {' & '.join(titles)} \\ \midrule"
+
+
+PAPER = Layout(
+    {"Printed": ("printed", "verdict_printed"), "Corrected": ("corrected", "verdict_corrected")},
+    "Printed and corrected are the exponents of Cai and Sun's theorems.",
 )
-_SYMBOLS = {"hs": "HS", "subspace_x": "$d_X$", "subspace_y": "$d_Y$"}
-_HEADER = (
-    r"Scenario & Quantity & $\theta$ or method & Measured & Limit & Printed & Corrected "
-    r"& As printed & As corrected \\"
-)
+OWN = Layout({"Claimed": ("claimed", "verdict")}, "Each claim stands above its law.")
 
 
 def _number(value: float) -> str:
-    return "--" if pd.isna(value) else f"${value:.3f}$"
+    if pd.isna(value):
+        return "--"
+    if abs(value) >= 99.95:
+        return f"${'-' * (value < 0)}\\infty$" if math.isinf(value) else f"{value:.0e}"
+    # Adding 0.0 turns a rounded -0.0 into 0.0.
+    return f"${round(value, 3) + 0.0:.{3 if abs(value) < 9.9995 else 1}f}$"
 
 
-def _line(row: Any) -> str:
-    count = "" if pd.isna(row.components) else f"({row.components})"
-    quantity = _SYMBOLS.get(row.quantity, row.quantity.translate(_ESCAPES)) + count
-    method = "" if row.method == "schedule" else row.method.translate(_ESCAPES)
-    theta = "" if pd.isna(row.theta) else f"${row.theta:.3g}$"
-    margin = (row.ci_high - row.ci_low) / 2
-    cells = [
-        row.scenario.translate(_ESCAPES),
-        quantity,
-        " ".join(filter(None, (method, theta))),
-        "--" if pd.isna(margin) else rf"${row.measured:.3f} \pm {margin:.3f}$",
-        *map(_number, (row.limit, row.printed, row.corrected)),
-        row.verdict_printed,
-        row.verdict_corrected,
+def _measured(row: Any) -> str:
+    if pd.isna(row.measured):
+        return "--"
+    # Rounded up, so that no interval looks like a point.
+    thousandths = max(1, math.ceil(round(500 * (row.ci_high - row.ci_low), 6)))
+    return rf"{_number(row.measured)}\,$\pm$\,{_number(thousandths / 1000)}"
+
+
+def _window(row: Any) -> str:
+    if pd.isna(row.m_min):
+        return "--"
+    return "--".join(f"{round(math.log10(m), 1):g}" for m in (row.m_min, row.m_max))
+
+
+def _claim(exponent: float, verdict: str) -> str:
+    return rf"{_number(exponent)}\makebox[1.4em][r]{{{MARKS.get(verdict, '')}}}"
+
+
+def _row_lines(row: Any, layout: Layout) -> list[str]:
+    """All but the first column. A long name takes further lines."""
+    method = [] if row.method == "schedule" else lines(row.method, METHOD_WIDTH)
+    method += [] if pd.isna(row.theta) else [rf"$\theta={row.theta:.3g}$"]
+    claims = (_claim(*(getattr(row, name) for name in pair)) for pair in layout.claims.values())
+    cells = [method[0], _window(row), _measured(row), _number(row.limit), *claims]
+    return [" & ".join(cells), *method[1:]]
+
+
+def _label_lines(row: Any, names_quantity: bool) -> list[str]:
+    claim = lines(getattr(row, "claim", ""), NAME_WIDTH - 0.5)
+    label = [rf"\textit{{{line}}}" for line in claim if line] + lines(row.scenario, NAME_WIDTH)
+    if names_quantity:
+        count = "" if pd.isna(row.components) else f" ({row.components})"
+        symbol = _SYMBOLS.get(row.quantity)
+        label += [symbol + count] if symbol else lines(row.quantity + count, NAME_WIDTH)
+    return label
+
+
+def _block(rows: pd.DataFrame, layout: Layout, names_quantity: bool) -> list[str]:
+    """The lines of one law and quantity."""
+    records = list(rows.itertuples())
+    body = [line for row in records for line in _row_lines(row, layout)]
+    pairs = zip_longest(_label_lines(records[0], names_quantity), body, fillvalue="")
+    return [rf"{label} & {rest} \\" for label, rest in pairs]
+
+
+def _groups(rows: pd.DataFrame) -> list[pd.DataFrame]:
+    keys = [key for key in ("claim", "scenario", "quantity", "components") if key in rows]
+    return [group for _, group in rows.groupby(keys, sort=False, dropna=False)]
+
+
+def _on_one_page(rows: pd.DataFrame, layout: Layout, names_quantity: bool) -> tuple[list[str], int]:
+    """The body, and how many rates it shows: fewer rows of each law, and at last fewer laws."""
+    _, verdict = next(iter(layout.claims.values()))
+    groups = _groups(rows)[:PAGE_LINES]
+    for count in range(PAGE_LINES, FEWEST_ROWS - 1, -1):
+        if count > FEWEST_ROWS and sum(min(len(group), count) for group in groups) > PAGE_LINES:
+            continue
+        shown = [excerpt.thinned(group, group[verdict], count) for group in groups]
+        blocks = [_block(group, layout, names_quantity) for group in shown]
+        if sum(map(len, blocks)) <= PAGE_LINES:
+            break
+    while sum(map(len, blocks)) > PAGE_LINES and len(blocks) > 1:
+        blocks.pop()
+    return _spaced(blocks), sum(map(len, shown[: len(blocks)]))
+
+
+def _spaced(blocks: list[list[str]]) -> list[str]:
+    return [line for block in blocks for line in (r"\addlinespace[2pt]", *block)][1:]
+
+
+def _caption(rows: pd.DataFrame, layout: Layout, subject: str, extent: str) -> str:
+    if rows.empty:
+        return "This study measured no rate."
+    given = {verdict for _, column in layout.claims.values() for verdict in rows[column]}
+    key = ", ".join(
+        f"{mark}~{verdict}{_GLOSSES.get(verdict, '')}"
+        for verdict, mark in MARKS.items()
+        if verdict in given
+    )
+    parts = [
+        rf"Exponents of $1/m$ for {subject}, with 95\% intervals (rounded up), the sizes fitted "
+        r"and the limit derived for $m\to\infty$.",
+        r"The ridge falls like $m^{-\theta}$." * bool(rows.theta.notna().any()),
+        f"{layout.explanation} Verdicts: {key}." * bool(key),
+        extent,
     ]
-    return " & ".join(cells) + r" \\"
+    return " ".join(filter(None, parts))
 
 
-def rates_latex(output: Path) -> str:
-    rates = read_csv(output / "rates.csv")
-    lines = [
-        r"% Needs \usepackage{booktabs,longtable}.",
-        r"{\scriptsize\setlength{\tabcolsep}{2pt}",
-        r"\begin{longtable}{llrrrrrll}",
-        r"\toprule",
-        _HEADER,
-        r"\midrule\endhead",
-        *map(_line, rates[rates.quantity != "noise"].itertuples()),
+def rates_latex(rates: pd.DataFrame, verdicts: pd.DataFrame, own_claims: Sequence[str]) -> str:
+    """Of the user's claims if any speaks, and else of each method's first quantity."""
+    rows, layout = excerpt.of_own_claims(rates, verdicts, own_claims), OWN
+    if rows.empty:
+        rows, layout = excerpt.of_first_quantities(rates), PAPER
+    only_hs = set(rows.quantity) == {"hs"}
+    body, shown = _on_one_page(rows, layout, names_quantity=not only_hs)
+    subject = "the Hilbert--Schmidt error" if only_hs else "each error"
+    extent = f"Shown are {shown} of {len(rows):,} rates." * (shown < len(rows))
+    text = [
+        r"% Needs \usepackage{booktabs}. rates-all.tex has every rate.",
+        "% It floats, unless it is read within a box. In a float of yours, you give the caption.",
+        r"\par\begingroup",
+        LETTER_MACRO,
+        r"\ifcsname @captype\endcsname\def\caption#1\label#2{}\fi",
+        r"\ifinner\renewenvironment{table*}[1][]{\expandafter\def\csname @captype\endcsname{table}}"
+        r"{\par}\fi",
+        r"\begin{table*}[tp]",
+        rf"\caption{{{_caption(rows, layout, subject, extent)}}}\label{{tab:ckcca-rates}}",
+        rf"\smallskip\centering{_STYLE}",
+        rf"\begin{{tabular*}}{{\linewidth}}{{{layout.columns}}}",
+        layout.header,
+        *body,
         r"\bottomrule",
-        r"\end{longtable}}",
+        r"\end{tabular*}",
+        r"\end{table*}",
+        r"\endgroup",
     ]
-    return "\n".join(lines) + "\n"
+    return "\n".join(text) + "\n"
+
+
+def all_rates_latex(rates: pd.DataFrame) -> str:
+    rows = rates[rates.quantity != "noise"]
+    caption = _caption(rows, PAPER, "each error", extent="")
+    text = [
+        r"% Needs \usepackage{booktabs,longtable}.",
+        r"\par\begingroup",
+        LETTER_MACRO,
+        _STYLE,
+        r"\setlength{\LTleft}{0pt}\setlength{\LTright}{0pt}\setlength{\LTcapwidth}{\linewidth}",
+        rf"\begin{{longtable}}{{{PAPER.columns}}}",
+        rf"\caption{{{caption}}}\label{{tab:ckcca-all-rates}} \\",
+        rf"{PAPER.header}\endfirsthead",
+        rf"{PAPER.header}\endhead",
+        r"\bottomrule\endfoot",
+        *_spaced([_block(group, PAPER, names_quantity=True) for group in _groups(rows)]),
+        r"\end{longtable}",
+        r"\endgroup",
+    ]
+    return "\n".join(text) + "\n"

@@ -1,0 +1,60 @@
+"""How fast the errors really fall."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from ckcca.report.findings.topic import Topic
+from ckcca.report.wording import brief_tally, named, span, tally
+
+
+def _corrected(rates: pd.DataFrame) -> Iterator[str]:
+    if len(rates):
+        verdicts = brief_tally(rates.verdict_corrected)
+        yield f"Corrected by capping the smoothness at 1, Theorem 1 is {verdicts}."
+
+
+def _where_slack(rates: pd.DataFrame, schedules: pd.DataFrame) -> Iterator[str]:
+    slack = rates[rates.verdict_corrected == "slack"]
+    bias_term = slack.theta * slack.scenario.map(schedules.set_index("scenario").s)
+    bias_leads = np.isclose(slack.corrected, bias_term)
+    if not bias_leads.all():
+        yield (
+            rf"In {(~bias_leads).sum()} of the corrected Theorem 1's *slack* rates, its noise term "
+            r"$1/2 - 3\theta/2$ sets the bound."
+        )
+    if bias_leads.any():
+        yield (
+            f"On {named(slack.scenario[bias_leads])}, the corrected Theorem 1 is *slack* even "
+            r"where its bias term $s\theta$ sets the bound."
+        )
+
+
+def _derived(verdicts: pd.DataFrame) -> Iterator[str]:
+    rows = verdicts[(verdicts.claim == "sharp") & (verdicts.quantity == "hs")]
+    if len(spoken := rows.dropna(subset="claimed")):
+        yield (
+            r"For a bias $\varepsilon^b$ and noise $\varepsilon^{-g}/\sqrt m$, we derive the "
+            r"true exponent $\min(b\theta, 1/2 - g\theta)$, without proof. "
+            f"It is {brief_tally(spoken.verdict)}."
+        )
+
+
+def _at_best(rates: pd.DataFrame) -> Iterator[str]:
+    best = rates.measured[(rates.method == "oracle") & (rates.quantity == "hs")].dropna()
+    if len(best):
+        yield rf"With the best $\varepsilon$, the measured exponent is {span(best)}."
+
+
+def topic(
+    rates: pd.DataFrame, papers: pd.DataFrame, verdicts: pd.DataFrame, schedules: pd.DataFrame
+) -> Topic:
+    """`papers` are the rates of the scenarios that have the paper's filter."""
+    spoken = papers.dropna(subset="corrected")
+    errors, subspaces = spoken[spoken.quantity == "hs"], spoken[spoken.quantity != "hs"]
+    lead = [*_at_best(rates), *_corrected(errors), *_derived(verdicts)]
+    more = list(_where_slack(errors, schedules))
+    if len(subspaces):
+        more.append(f"Corrected, Theorem 2 is {tally(subspaces.verdict_corrected)}.")
+    return Topic("The true rates", [" ".join(lead)] if lead else [], more)

@@ -1,0 +1,59 @@
+"""The user's own text in LaTeX, where no sign may be a command or overrun its column."""
+
+import unicodedata
+
+_ESCAPES = (
+    {letter: "\\" + letter for letter in "&%$#_{}"}
+    | {letter: f"{{{letter}}}" for letter in "[]*`"}
+    | {"~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "\\": r"\textbackslash{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+)
+_GREEK_NAMES = (
+    "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
+    "upsilon varphi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega"
+)
+_GREEK = dict(zip("αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ", _GREEK_NAMES.split(), strict=True))
+# pdfLaTeX stops at a letter that the document has not set up, so that one is shown by its code.
+LETTER_MACRO = (
+    r"\def\ckccaletter#1#2{\ifdefined\Umathcode#1\else"
+    r"\ifcsname u8:\detokenize{#1}\endcsname#1\else{\tiny[#2]}\fi\fi}%"
+)
+
+
+def _is_latin(letter: str) -> bool:
+    return unicodedata.normalize("NFD", letter)[0].isascii() and ord(letter) < 0x100
+
+
+def _escaped(letter: str) -> str:
+    if letter in _GREEK:
+        return f"$\\{_GREEK[letter]}$"
+    if _is_latin(letter):
+        return _ESCAPES.get(letter, letter)
+    return rf"\ckccaletter{{{letter}}}{{{ord(letter):X}}}"
+
+
+def escaped(text: str) -> str:
+    return "".join(map(_escaped, text)).replace("--", "-{}-{}")
+
+
+def _ems(letter: str) -> float:
+    """A bound on its width in Computer Modern at 8 points."""
+    if not (_is_latin(letter) or letter in _GREEK):
+        return 3.2
+    if letter in "MW":
+        return 1.1
+    if letter in "fijlrst .,:;-()'!":
+        return 0.42
+    return 0.6 if (letter.islower() and letter not in "mw") or letter.isdigit() else 0.89
+
+
+def lines(text: str, ems: float) -> list[str]:
+    """Escaped, and broken to this width: after a space or a dash if there is one."""
+    done, line = [], ""
+    for letter in text:
+        while sum(map(_ems, line + letter)) > ems:
+            cut = max(map(line.rfind, " -_")) + 1 or len(line)
+            done.append(line[:cut])
+            line = line[cut:]
+        line += letter
+    return [escaped(one.strip()) for one in (*done, line)]

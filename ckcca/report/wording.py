@@ -1,0 +1,92 @@
+"""The pieces of the report's sentences.
+
+A sentence is text in which $…$ is TeX and *tight* is a verdict. A backslash before one of those
+signs, or before another backslash, makes it plain.
+"""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import pandas as pd
+
+MEANINGS = {
+    "tight": "the error falls as fast as claimed",
+    "slack": "the error falls faster than claimed",
+    "violated": "the error falls more slowly than claimed",
+    "pre-asymptotic": "the slope has not reached its limit",
+    "unresolved": "the data cannot tell",
+    "mismatch": "the noise is not as predicted, so something is broken",
+}
+MOST_NAMES = 3
+_NUMBERS = dict(
+    enumerate(["no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"])
+)
+
+
+def quoted(name: str) -> str:
+    """The user's own text, in which no sign is markup."""
+    return "“" + re.sub(r"[\\$*]", r"\\\g<0>", name) + "”"
+
+
+def joined(parts: Iterable[str]) -> str:
+    *others, last = parts
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def named(names: Iterable[str]) -> str:
+    distinct = [quoted(name) for name in dict.fromkeys(names)]
+    if len(distinct) > MOST_NAMES:
+        distinct[MOST_NAMES - 1 :] = [f"{len(distinct) - MOST_NAMES + 1} others"]
+    return joined(distinct)
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    number = _NUMBERS.get(count, f"{count:,}")
+    return f"{number} {noun if count == 1 else plural or noun + 's'}"
+
+
+def share(count: int, total: int, noun: str) -> str:
+    if total == 1:
+        return f"the one {noun}" if count else f"no {noun}"
+    if count == total:
+        return f"both {noun}s" if total == 2 else f"all {total:,} {noun}s"
+    return f"{count or 'none'} of {total:,} {noun}s"
+
+
+def span(values: pd.Series) -> str:
+    return " to ".join(dict.fromkeys(f"{value:.2f}" for value in (values.min(), values.max())))
+
+
+def size(m: float) -> str:
+    """As TeX."""
+    if m < 1e5:
+        return f"{m:.0f}"
+    mantissa, power = f"{m:.2e}".split("e")
+    factor = "" if mantissa == "1.00" else rf"{float(mantissa):g} \times "
+    return f"{factor}10^{{{int(power)}}}"
+
+
+def place(row: Any) -> str:
+    """Where a rate was measured."""
+    theta = "" if pd.isna(row.theta) else rf" at $\theta = {row.theta:.3g}$"
+    return f"{quoted(row.scenario)}{theta}"
+
+
+def tally(verdicts: pd.Series, noun: str = "rate") -> str:
+    """As in "tight in 3 and slack in 1 of 4 rates". A claim's silence is not counted."""
+    found = verdicts.value_counts()
+    counts = {name: found[name] for name in MEANINGS if name in found}
+    total = sum(counts.values())
+    parts = [f"{'a ' * (name == 'mismatch')}*{name}* in" for name in counts]
+    if len(parts) == 1:
+        return f"{parts[0]} {share(total, total, noun)}"
+    return f"{joined(map('{} {}'.format, parts, counts.values()))} of {total:,} {noun}s"
+
+
+def brief_tally(verdicts: pd.Series) -> str:
+    """The rates that say nothing either way are counted together."""
+    is_open = verdicts.isin(["pre-asymptotic", "unresolved"])
+    if is_open.all() or not is_open.any():
+        return tally(verdicts)
+    return f"{tally(verdicts[~is_open], 'decided rate')}, with {is_open.sum():,} more undecided"
