@@ -5,8 +5,9 @@ import math
 import numpy as np
 from numpy.random import Generator
 
-from ckcca.audit.cases import SIGN_POINTS, table_law
+from ckcca.audit.cases import decades, table_law, two_signs
 from ckcca.audit.finding import AGREEMENT, Finding, at_most
+from ckcca.audit.tex import scientific
 from ckcca.operators.distances import hs_distance
 from ckcca.operators.moments import Covariances
 from ckcca.operators.nccco import Nccco, leading_pairs
@@ -38,15 +39,13 @@ def terms(law: Law, sample: Covariances, epsilon: float) -> list[float]:
 
 
 def remark_4(rng: Generator) -> tuple[Finding, list[Row]]:
-    sign = table_law(np.eye(2)[:, :, None], kernel="linear", points=SIGN_POINTS)
     laws = {
-        "one sign": (sign, 15),
-        "three symbols": (table_law(THREE_SYMBOLS), 15),
-        "gaussian": (Gaussian().law(smallest_epsilon=1e-3), 5),
+        "one sign": (table_law(**two_signs(np.eye(2))), decades(2, 15)),
+        "three symbols": (table_law(THREE_SYMBOLS), decades(2, 15)),
+        "gaussian": (Gaussian().law(smallest_epsilon=1e-3), decades(2, 5)),
     }
     rows, shares, last = [], [], {}
-    for name, (law, decades) in laws.items():
-        sizes = [10**power for power in range(2, decades + 1)]
+    for name, (law, sizes) in laws.items():
         values = np.zeros((REPLICATES, len(sizes), len(TERMS)))
         for replicate in values:
             replicate[:] = [
@@ -59,15 +58,17 @@ def remark_4(rng: Generator) -> tuple[Finding, list[Row]]:
             rows.append(
                 {"law": name, "theta": THETA, "m": size, **dict(zip(TERMS, found, strict=True))}
             )
-    bounded = at_most(shares, 1 + AGREEMENT)
-    error, _, second, third = last["one sign"]
+    error, _, second, third = (scientific(value, 3) for value in last["one sign"])
     finding = Finding(
         "remark-4",
         "§2.3, Remark 4",
-        "The canonical function's error is at most I + II + III.",
-        f"For X = Y, a fair sign, with θ = {THETA} and m = 1e15, the error is {error:.2e}, with "
-        f"II = {second:.2g} and III = {third:.2e}. In {len(shares)} fits of three laws the error "
-        f"is at most {max(shares):.6f} of the sum.",
-        bounded,
+        r"The canonical function's error $\|\Sigma_{XX}^{1/2} (\hat{f} - f)\|$ is at most "
+        r"I + II + III: the whitening's sampling error, $\|\hat{\xi} - \xi\|$, and the ridge's "
+        "bias.",
+        f"In {len(shares)} fits of three laws the error is at most {max(shares):.6f} of the sum. "
+        "The remark puts the difficulty in II, which need not be the largest term: for $X = Y$, a "
+        rf"fair sign, at $\theta = {THETA}$ and $m = 10^{{15}}$, the error is ${error}$, II is "
+        f"${second}$ and III is ${third}$.",
+        at_most(shares, 1 + AGREEMENT),
     )
     return finding, rows

@@ -11,31 +11,71 @@ from ckcca.scenarios.table import GivenTable
 
 CASES = 200
 SIGNS = [1, -1]
-SIGN_POINTS = {"x": SIGNS, "y": SIGNS}
+
+
+def log_uniform(rng: Generator, low: float, high: float) -> float:
+    return low * (high / low) ** rng.uniform()
 
 
 def table_law(probabilities: Any, **parameters: Any) -> GivenTable:
     return GivenTable(Table.model_validate({"probabilities": probabilities, **parameters}))
 
 
+def two_signs(joint: Any, scale: float = 1) -> dict[str, Any]:
+    """The table of two signs with the weights joint[x][y], the kernel scale·xx′ and no Z."""
+    return {
+        "probabilities": np.atleast_3d(joint),
+        "kernel": "linear",
+        "points": {"x": SIGNS, "y": SIGNS},
+        "scale": scale,
+    }
+
+
+def _with_random_kernel(probabilities: Array, rng: Generator) -> GivenTable:
+    """Each of these kernels spans every function of the symbols."""
+    kernel = str(rng.choice(["delta", "rbf", "laplacian"]))
+    return table_law(probabilities, kernel=kernel, scale=log_uniform(rng, 0.01, 10))
+
+
 def random_law(rng: Generator) -> GivenTable:
-    """A table of 2 to 5 symbols a block, with a kernel that spans every function on them."""
+    """A table of 2 to 5 symbols a block."""
     shape = rng.integers(2, 6, size=3)
-    return table_law(
-        rng.dirichlet(np.full(shape.prod(), 0.5)).reshape(shape),
-        kernel=str(rng.choice(["delta", "rbf", "laplacian"])),
-        scale=10 ** rng.uniform(-2, 1),
-    )
+    return _with_random_kernel(rng.dirichlet(np.full(shape.prod(), 0.5)).reshape(shape), rng)
 
 
-def random_features(rng: Generator) -> list[Array]:
-    """Dependent features of X, Y and Z, on 3 to 12 rows."""
-    rows = rng.integers(3, 13)
-    shared = rng.standard_normal((rows, 1))
-    return [shared + rng.standard_normal((rows, width)) for width in rng.integers(1, 7, size=3)]
+def tied_law(rng: Generator) -> GivenTable:
+    """Five symbols of X and of Y, whose top singular value is repeated 2 or 3 times."""
+    values = rng.uniform(size=4)
+    values[: rng.integers(2, 4)] = 1
+    x, y = (np.linalg.qr(one - one.mean(axis=0)).Q for one in rng.standard_normal((2, 5, 4)))
+    dependence = (x * values) @ y.T
+    return _with_random_kernel(np.atleast_3d(dependence - dependence.min()), rng)
 
 
-def covariances_of(x: Array, y: Array, z: Array) -> Covariances:
-    moments = RunningMoments(x.shape[1], y.shape[1], z.shape[1])
-    moments.add(np.hstack([x, y, z]))
+def random_features(rng: Generator, rows: int | None = None) -> list[Array]:
+    """1 to 6 dependent features of each of X, Y and Z, by default on 3 to 12 rows."""
+    shared = rng.standard_normal((rows or rng.integers(3, 13), 1))
+    return [rng.normal(shared, size=(len(shared), width)) for width in rng.integers(1, 7, size=3)]
+
+
+def random_ridge(rng: Generator) -> float:
+    return log_uniform(rng, 1e-4, 1)
+
+
+def sample_of(law: GivenTable, size: int, rng: Generator) -> Covariances:
+    return next(law.stream([size], rng)).moments
+
+
+def random_sample(law: GivenTable, rng: Generator) -> Covariances:
+    return sample_of(law, round(log_uniform(rng, 1e2, 1e8)), rng)
+
+
+def covariances_of(x: Array, y: Array, z: Array | None = None) -> Covariances:
+    blocks = x, y, x[:, :0] if z is None else z
+    moments = RunningMoments(*(block.shape[1] for block in blocks))
+    moments.add(np.hstack(blocks))
     return moments.covariances()
+
+
+def decades(first: int, last: int) -> tuple[int, ...]:
+    return tuple(10**power for power in range(first, last + 1))

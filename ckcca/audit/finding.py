@@ -11,6 +11,8 @@ COLUMNS = (
 )
 # Two routes to one number agree if they are this close.
 AGREEMENT = 1e-9
+# The same, where a route divides by something small and so magnifies rounding.
+ROUGH_AGREEMENT = 1e-6
 
 
 class Finding(NamedTuple):

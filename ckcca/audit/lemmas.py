@@ -1,159 +1,181 @@
-"""Lemmas 1 to 5."""
+"""What Theorem 1 is proved from: the split (4.1), and Lemmas 1, 2 and 5, which bound its terms."""
 
-import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 from scipy.special import bdtrc
 
-from ckcca.audit.cases import CASES, SIGN_POINTS, random_law, table_law
+from ckcca.audit.cases import (
+    CASES,
+    random_law,
+    random_ridge,
+    random_sample,
+    sample_of,
+    table_law,
+    two_signs,
+)
 from ckcca.audit.finding import AGREEMENT, Finding, at_most
+from ckcca.audit.tex import scientific
 from ckcca.operators.filters import tikhonov
 from ckcca.operators.moments import Array, Covariances
 from ckcca.operators.nccco import Eigensystem, Nccco
+from ckcca.scenarios.population import Population
 from ckcca.scenarios.table import GivenTable
 from ckcca.theory import bounds
 
 DELTA = 0.05
+# Lemma 1 stands in Theorem 1's proof, so it is tried only at ridges that the theorem allows.
+THETA = 0.33
 SIZE = 100
 RUNS = 100
 RANDOM_LAWS = 8
-KAPPA_CORRECTION = "It holds with κ = sup √k(x,x) in place of (2.1)'s sup k(x,x)."
+FALSE_ALARM = 1e-6
 
 
-def _probability_bound(
-    claim: str,
-    where: str,
-    statement: str,
-    smallest: tuple[GivenTable, str],
-    ratio: Callable[[GivenTable, Covariances, list[float]], float],
-    rng: Generator,
-) -> Finding:
-    """A bound at confidence 1 − δ fails on a law if it is exceeded significantly more often."""
-    failures = []
-    for law in [smallest[0], *(random_law(rng) for _ in range(RANDOM_LAWS))]:
-        samples = [next(law.stream([SIZE], rng)).moments for _ in range(RUNS)]
-        readings = [[kappa**power for kappa in law.kappas] for power in (2, 1)]
-        failures.append([sum(ratio(law, s, kappas) > 1 for s in samples) for kappas in readings])
-    printed, corrected = np.transpose(failures)
+def split(population: Population, sample: Covariances, epsilon: float) -> list[Array]:
+    """The five terms of (4.1)."""
+    exact, operator = population.covariances(), population.yx
+    x_hat, y_hat, x, y = (
+        Eigensystem.of(matrix).inverse_root(epsilon)
+        for matrix in (sample.xx, sample.yy, exact.xx, exact.yy)
+    )
+    # The population's covariances are diagonal.
+    y_root = np.sqrt(exact.yy)
+    return [
+        (y_hat - y) @ sample.yx @ x_hat,
+        y @ (sample.yx - exact.yx) @ x_hat,
+        y @ exact.yx @ (x_hat - x),
+        y @ (exact.yx @ x - y_root @ operator),
+        y @ y_root @ operator - operator,
+    ]
 
-    def plausible(counts: Array) -> list[bool]:
-        return [bool(bdtrc(count - 1, RUNS, DELTA) > 1e-6) for count in counts]
 
+def error_split(rng: Generator) -> Finding:
+    errors = []
+    for _ in range(CASES):
+        law = random_law(rng)
+        sample, epsilon = random_sample(law, rng), random_ridge(rng)
+        estimate = Nccco(sample._replace(yz=0 * sample.yz)).operator(epsilon)
+        terms = split(law.population, sample, epsilon)
+        errors.append(np.abs(estimate - law.population.yx - sum(terms)).max())
     return Finding(
-        claim,
-        where,
-        statement,
-        f"{smallest[1]}, m = {SIZE} and δ = {DELTA}: the bound fails in {printed[0]} of {RUNS} "
-        f"runs. With the root, it fails in {corrected.sum()} of {RUNS * len(failures)} runs on "
-        f"that law and {RANDOM_LAWS} random tables.",
-        plausible(printed),
-        KAPPA_CORRECTION,
-        plausible(corrected),
+        "error-split",
+        "§4.1, eq. (4.1)",
+        r"$\hat{V}_{YX} - V_{YX}$ is the sum of five terms: the sampling errors of two whitenings "
+        "and of the cross-covariance, and the ridge's bias on each side.",
+        f"On {CASES} random samples both sides agree to ${scientific(max(errors))}$.",
+        at_most(errors, AGREEMENT),
+    )
+
+
+class ProbableBound(NamedTuple):
+    """Inequalities that are said to hold together, with confidence 1 − δ."""
+
+    # From the law, a sample and m; and from the three κ and m.
+    left_sides: Callable[[Population, Covariances, int], Sequence[Array]]
+    right_sides: Callable[[Sequence[float], int], Sequence[float]]
+
+    def failures(self, law: GivenTable, size: int, rng: Generator) -> tuple[int, int]:
+        """Among RUNS samples: with κ as printed, and with its root."""
+        samples = (sample_of(law, size, rng) for _ in range(RUNS))
+        norms = [
+            [np.linalg.norm(side) for side in self.left_sides(law.population, sample, size)]
+            for sample in samples
+        ]
+        printed, corrected = (
+            int(np.greater(norms, self.right_sides(kappas, size)).any(axis=1).sum())
+            for kappas in ([kappa**2 for kappa in law.kappas], law.kappas)
+        )
+        return printed, corrected
+
+
+LEMMA_1 = ProbableBound(
+    lambda population, sample, m: split(population, sample, m**-THETA)[0:3:2],
+    lambda kappas, m: [bounds.lemma_1(kappas[block], m**-THETA, m, DELTA) for block in (1, 0)],
+)
+LEMMA_5 = ProbableBound(
+    lambda population, sample, m: [
+        found - exact for found, exact in zip(sample[3:], population.covariances()[3:], strict=True)
+    ],
+    lambda kappas, m: [
+        bounds.lemma_5(kappas[a], kappas[b], m, DELTA) for a, b in ((1, 0), (1, 2), (2, 0))
+    ],
+)
+
+
+def is_plausible(failures: int) -> bool:
+    """Whether RUNS samples may fail this often, if each does with probability δ."""
+    return bool(bdtrc(failures - 1, RUNS, DELTA) > FALSE_ALARM)
+
+
+def _with_and_without_root(
+    opening: Finding, bound: ProbableBound, law: GivenTable, size: int, rng: Generator
+) -> Finding:
+    """Complete a finding whose evidence so far describes `law`."""
+    cases = [(law, size), *((random_law(rng), SIZE) for _ in range(RANDOM_LAWS))]
+    printed, corrected = zip(*(bound.failures(*case, rng) for case in cases), strict=True)
+    return opening._replace(
+        evidence=rf"{opening.evidence} At $m = {scientific(size)}$ and $\delta = {DELTA}$ the "
+        f"bound fails in {printed[0]} of {RUNS} runs. With the root, it fails in {sum(corrected)} "
+        f"of {RUNS * len(cases)} runs on that law and {RANDOM_LAWS} random tables.",
+        printed=list(map(is_plausible, printed)),
+        correction=r"It holds with $\kappa = \sup \sqrt{k(x, x)}$. So it holds as printed when "
+        r"$\kappa \ge 1$, as for the usual Gaussian and delta kernels.",
+        corrected=list(map(is_plausible, corrected)),
         cause="missing-root",
     )
 
 
 def lemma_1(rng: Generator) -> Finding:
-    def ratio(law: GivenTable, sample: Covariances, kappas: list[float]) -> float:
-        epsilon, exact = law.kappas[0] ** 2, law.population.covariances()
-        x_hat, y_hat, x, y = (
-            Eigensystem.of(matrix).inverse_root(epsilon)
-            for matrix in (sample.xx, sample.yy, exact.xx, exact.yy)
-        )
-        sides = (y @ exact.yx @ (x_hat - x), (y_hat - y) @ sample.yx @ x_hat)
-        return max(
-            float(np.linalg.norm(side)) / bounds.lemma_1(kappa, epsilon, SIZE, DELTA)
-            for side, kappa in zip(sides, kappas, strict=False)
-        )
-
-    law = table_law([[[4], [0]], [[0], [1]]], kernel="linear", points=SIGN_POINTS, scale=1e-8)
-    return _probability_bound(
+    opening = Finding(
         "lemma-1",
-        "§4.1, Lemma 1",
-        "Two whitening errors are at most 24κ²(κ+1)·log(6/δ)/√(ε³m), with confidence 1 − δ.",
-        (law, "X = Y, a sign that is +1 with probability 0.8, k = 1e-8·xx′, ε = 1e-8"),
-        ratio,
-        rng,
+        "§4.1, Lemma 1, with eq. (2.1)",
+        r"With confidence $1 - \delta$, each whitening term of (4.1) has HS norm at most "
+        r"$24 \kappa^2 (\kappa + 1) \log(6/\delta) / \sqrt{\varepsilon^3 m}$, where "
+        r"$\kappa = \sup k(x, x)$ for its block.",
+        r"$X = Y$ is a sign that is $+1$ with probability 0.8, $k = 10^{-7} x x'$ and "
+        rf"$\varepsilon = m^{{-{THETA}}}$.",
+        [],
     )
+    law = table_law(**two_signs([[4, 0], [0, 1]], scale=1e-7))
+    return _with_and_without_root(opening, LEMMA_1, law, 10**17, rng)
 
 
 def lemma_5(rng: Generator) -> Finding:
-    def ratio(law: GivenTable, sample: Covariances, kappas: list[float]) -> float:
-        error = float(np.linalg.norm(sample.yx - law.population.covariances().yx))
-        return error / bounds.lemma_5(kappas[0], kappas[1], SIZE, DELTA)
-
-    law = table_law([[[3], [1]], [[1], [3]]], kernel="linear", points=SIGN_POINTS, scale=1e-3)
-    return _probability_bound(
+    opening = Finding(
         "lemma-5",
-        "Appendix A, Lemma 5",
-        "A cross-covariance's sampling error is at most 6κ₁κ₂·log(6/δ)/√m, with confidence 1 − δ.",
-        (law, "Signs with correlation 0.5, k = 0.001·xx′"),
-        ratio,
-        rng,
+        "Appendix A, Lemma 5, with eq. (2.1)",
+        r"With confidence $1 - \delta$, $\|\hat{\Sigma}_{YX} - \Sigma_{YX}\|_{\mathrm{HS}} \le "
+        r"6 \kappa_1 \kappa_2 \log(6/\delta) / \sqrt{m}$, where $\kappa = \sup k(x, x)$; and "
+        "likewise for the other two pairs of blocks.",
+        "$X$ and $Y$ are fair signs with correlation 0.5, and $k = 0.001 x x'$.",
+        [],
     )
+    law = table_law(**two_signs([[3, 1], [1, 3]], scale=1e-3))
+    return _with_and_without_root(opening, LEMMA_5, law, SIZE, rng)
+
+
+def lemma_2_share(law: GivenTable, r: float, epsilon: float) -> float:
+    """The larger of its two left sides, over the bound."""
+    population = law.population
+    x, y, _ = (1 - np.sqrt(kept) for kept in population.kept(epsilon, tikhonov))
+    error = max(np.linalg.norm(population.yx * x), np.linalg.norm(population.yx.T * y))
+    constant = population.approximation_norms(r)[0] * bounds.lemma_2_factor(r, max(law.kappas))
+    return error / (constant * epsilon ** min(r, 1))
 
 
 def lemma_2(rng: Generator) -> Finding:
-    ratios = []
-    for _ in range(CASES):
-        law = random_law(rng)
-        population, r, epsilon = law.population, rng.uniform(0.05, 3), 10 ** rng.uniform(-6, 0)
-        x, y, _ = (1 - np.sqrt(kept) for kept in population.kept(epsilon, tikhonov))
-        error = max(np.linalg.norm(population.yx * x), np.linalg.norm(population.yx.T * y))
-        constant = population.approximation_norms(r)[0] * bounds.lemma_2_factor(r, max(law.kappas))
-        ratios.append(error / (constant * epsilon ** min(r, 1)))
+    orders = np.linspace(0.05, 3, CASES)
+    shares = [lemma_2_share(random_law(rng), r, random_ridge(rng)) for r in orders]
     return Finding(
         "lemma-2",
         "§4.1, Lemma 2",
-        "Under AA, the ridge's bias on one side of V_YX is at most C₁·ε^min(r,1).",
-        f"With C₁ = M₁·c(r), the bias is at most {max(ratios):.3f} of the bound on {CASES} random "
-        "tables, for r from 0.05 to 3.",
-        at_most(ratios, 1 + AGREEMENT),
-    )
-
-
-def _squared_operators(rng: Generator) -> Iterator[tuple[Array, Array]]:
-    """Pairs A = VᵀV and Â = V̂ᵀV̂, from poor estimates to good ones."""
-    for _ in range(CASES):
-        law = random_law(rng)
-        sample = next(law.stream([int(10 ** rng.uniform(2, 8))], rng)).moments
-        estimate = Nccco(sample).operator(10 ** rng.uniform(-8, -1))
-        truth = law.population.truth.operator
-        yield truth.T @ truth, estimate.T @ estimate
-
-
-def lemma_3(rng: Generator) -> Finding:
-    ratios = [
-        np.abs(np.linalg.eigvalsh(exact) - np.linalg.eigvalsh(estimate)).max()
-        / np.linalg.norm(exact - estimate, 2)
-        for exact, estimate in _squared_operators(rng)
-    ]
-    return Finding(
-        "lemma-3",
-        "§4.2, Lemma 3",
-        "Each squared singular value moves by at most ‖A − Â‖.",
-        f"On {CASES} random samples, the largest move is {max(ratios):.6f} of the bound.",
-        at_most(ratios, 1 + 1e-6),
-    )
-
-
-def lemma_4(rng: Generator) -> Finding:
-    ratios = []
-    for exact, estimate in _squared_operators(rng):
-        squares, vectors = np.linalg.eigh(exact)
-        distance = np.linalg.norm(exact - estimate, 2)
-        gap = squares[-1] - squares[-2] if len(squares) > 1 else math.nan
-        if distance <= min(gap / 4, squares[-1] / 2):
-            overlap = vectors[:, -1] @ np.linalg.eigh(estimate).eigenvectors[:, -1]
-            ratios.append((1 - overlap**2) / (8 * distance / gap))
-    return Finding(
-        "lemma-4",
-        "§4.2, Lemma 4",
-        "Once Â is near A, a top singular function's squared distance from the other's top "
-        "subspace is at most 8‖A − Â‖/τ.",
-        f"In the {len(ratios)} of {CASES} random cases that meet its condition, the squared "
-        f"distance is at most {max(ratios):.3f} of the bound.",
-        at_most(ratios, 1),
+        r"Under AA, the ridge's bias on either side of $V_{YX}$ has HS norm at most "
+        r"$C_1 \varepsilon^{\min(r, 1)}$, for some constant $C_1$.",
+        "We take $C_1 = M_1 c(r)$, which sharpens the proof's constant by the factor $r$ when "
+        f"$r < 1$. The bias is at most {max(shares):.3f} of that bound on {CASES} random tables, "
+        f"for $r$ from {orders[0]:g} to {orders[-1]:g}.",
+        at_most(shares, 1 + AGREEMENT),
     )

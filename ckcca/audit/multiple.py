@@ -1,13 +1,15 @@
 """Section 3, on several components: Theorem 3, and the inequality between distances."""
 
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
-from ckcca.audit.cases import covariances_of
+from ckcca.audit.cases import covariances_of, decades, random_features
 from ckcca.audit.finding import AGREEMENT, Finding, at_most
 from ckcca.audit.optimisers import Problem, rotation_error, solve_sequentially, solve_trace
+from ckcca.audit.tex import scientific
 from ckcca.operators.distances import subspace_distance
 from ckcca.operators.moments import Covariances
 from ckcca.operators.nccco import Nccco, leading_pairs
@@ -15,52 +17,71 @@ from ckcca.scenarios import Cells
 from ckcca.study.outcome import Row
 
 PROBLEMS = 12
+EPSILON = 0.1
 # A maximum is flat, so its place is known to about the root of its value's precision.
 PLACE_AGREEMENT = 1e-4
 THETA = 0.3
 REPLICATES = 20
 
 
-def _compare(
-    covariances: Covariances, epsilon: float, count: int, rng: Generator
-) -> tuple[float, float, float]:
-    """The two methods' shortfall from Σσ̂, their distance up to Q₃ and Q₄, and σ̂_d − σ̂_(d+1)."""
-    problem = Problem.of(covariances, epsilon)
-    values = np.linalg.svd(Nccco(covariances).operator(epsilon), compute_uv=False)
+class Comparison(NamedTuple):
+    """Of a solution of (3.1) with one of (3.2)."""
+
+    # The larger of their distances from the sum of the top d singular values.
+    shortfall: float
+    # Their distance under the best Q₃ and Q₄.
+    apart: float
+    # How far the solution of (3.2) is from some solution of (3.1), in the values σ̂_k.
+    from_some_solution: float
+    # σ̂_d − σ̂_(d+1).
+    gap: float
+
+
+def compare(covariances: Covariances, count: int, rng: Generator) -> Comparison:
+    problem = Problem.of(covariances, EPSILON)
+    values = np.append(np.linalg.svdvals(Nccco(covariances).operator(EPSILON)), 0)
     one_by_one, together = (
         solve(problem, count, rng) for solve in (solve_sequentially, solve_trace)
     )
-    shortfall = max(
-        abs(problem.value(*pair) - values[:count].sum()) for pair in (one_by_one, together)
+    top, (f, g) = values[:count], together
+    return Comparison(
+        max(abs(problem.value(*pair) - top.sum()) for pair in (one_by_one, together)),
+        max(map(rotation_error, together, one_by_one, (problem.x_metric, problem.y_metric))),
+        # The proof's Q₃ and Q₄ diagonalise this matrix.
+        np.abs(np.linalg.svdvals(g.T @ problem.cross @ f) - top).max(),
+        values[count - 1] - values[count],
     )
-    apart = max(map(rotation_error, together, one_by_one, (problem.x_metric, problem.y_metric)))
-    return shortfall, apart, values[count - 1] - values[count]
+
+
+def _tie(symbols: int, count: int, rng: Generator) -> Comparison:
+    """X = Y, each symbol once, with the delta kernel: all nonzero singular values are equal."""
+    sample = covariances_of(np.eye(symbols), np.eye(symbols))
+    # Two starts could end at the same maximiser by chance, so take the farthest of a few.
+    return max((compare(sample, count, rng) for _ in range(4)), key=lambda found: found.apart)
 
 
 def theorem_3(rng: Generator) -> Finding:
-    symbols = np.eye(3)
-    tie = covariances_of(symbols, symbols, symbols[:, :0])
-    # Two starts could end at the same maximiser by chance, so take the farthest of a few.
-    results = [max((_compare(tie, 0.1, 1, rng) for _ in range(4)), key=lambda found: found[1])]
+    results = [tie := _tie(3, 1, rng), _tie(4, 2, rng), _tie(3, 2, rng)]
     for _ in range(PROBLEMS):
-        mixed = rng.standard_normal((40, 12)) @ (np.eye(12) + 0.3 * rng.standard_normal((12, 12)))
-        sample = covariances_of(*np.split(mixed, [5, 9], axis=1))
-        results.append(_compare(sample, 0.1, int(rng.integers(1, 4)), rng))
-    shortfall, apart, gap = np.transpose(results)
+        sample = covariances_of(*random_features(rng, rows=40))
+        results.append(compare(sample, int(rng.integers(min(sample.yx.shape))) + 1, rng))
+    shortfall, apart, from_some_solution, gap = np.transpose(results)
     forward, separated = at_most(shortfall, AGREEMENT), gap > 1e-3
     return Finding(
         "theorem-3",
         "§3, Theorem 3",
-        "Solutions of the sequential problem (3.1) solve the trace problem (3.2), and any "
-        "solution of (3.2) is one of (3.1) times orthogonal matrices Q₃ and Q₄.",
+        "A solution of the sequential problem (3.1) solves the trace problem (3.2). Conversely, "
+        "given a solution of each, orthogonal matrices $Q_3$ and $Q_4$ turn one into the other.",
         f"On {len(results)} problems, alternating ascent on (3.1) and BFGS on (3.2) both reach the "
-        f"sum of the top singular values to {shortfall.max():.0e}. Where there is a gap, Q₃ and Q₄ "
-        f"are recovered to {apart[separated].max():.0e}. For X = Y = three distinct symbols, the "
-        f"delta kernel, ε = 0.1 and d = 1, the gap is {round(gap[0], 12):.3g} and two optimal "
-        f"solutions stay {apart[0]:.2f} apart under the best Q.",
+        f"sum of the top singular values to ${scientific(shortfall.max())}$. Where there is a gap, "
+        f"$Q_3$ and $Q_4$ are recovered to ${scientific(apart[separated].max())}$. For $X = Y$, "
+        rf"three distinct symbols, with the delta kernel, $\varepsilon = {EPSILON}$ and $d = 1$, "
+        f"the gap is {tie.gap:.3f} and two solutions stay {tie.apart:.2f} apart under any $Q$.",
         forward + at_most(apart, PLACE_AGREEMENT),
-        "The first half holds. The converse needs a gap after the d-th empirical singular value.",
-        forward + at_most(apart[separated], PLACE_AGREEMENT),
+        r"The first half holds, and so does the converse if $\hat{\sigma}_d > \hat{\sigma}_{d+1}$. "
+        "At a tie, each solution of (3.2) still turns into some solution of (3.1), which is what "
+        "the paper's proof shows.",
+        forward + at_most([*apart[separated], *from_some_solution], PLACE_AGREEMENT),
         cause="tie",
     )
 
@@ -68,7 +89,7 @@ def theorem_3(rng: Generator) -> Finding:
 def section_3_inequality(rng: Generator) -> tuple[Finding, list[Row]]:
     """On `cells`, with the distances of each block, of their union and of one single vector."""
     law = Cells.model_validate({"jitters": 2, "points": 48}).law(smallest_epsilon=0)
-    truth, sizes = law.population.truth, [10**power for power in range(3, 16)]
+    truth, sizes = law.population.truth, decades(3, 15)
     blocks = list(pairwise([0, *truth.gaps(4)]))
     spans = [*blocks, (0, blocks[-1][1]), (0, 1)]
     distances = np.zeros((REPLICATES, len(sizes), len(spans)))
@@ -87,10 +108,11 @@ def section_3_inequality(rng: Generator) -> tuple[Finding, list[Row]]:
     finding = Finding(
         "section-3-inequality",
         "§3, after Theorem 3",
-        "§3: the squared distance of several blocks together is at most the sum of the blocks' "
-        "squared distances (read with t running to l_j, and estimates grouped as the truth is).",
+        "The squared distance between the spans of several blocks of singular functions is at most "
+        "the sum of the blocks' own squared distances.",
+        "We let the index $t$ run to $l_j$, and group the estimates by the true multiplicities. "
         f"In {shares.size} fits of a law with blocks of 2 and 1, the left side is at most "
-        f"{shares.max():.6f} of the right. At m = 1e15 the first block's distance is "
+        f"{shares.max():.6f} of the right. At $m = 10^{{15}}$ the first block's distance is "
         f"{rms[-1, 0]:.2g}, while its first vector alone is {rms[-1, -1]:.2f} away.",
         at_most(shares.ravel(), 1 + AGREEMENT),
     )

@@ -4,32 +4,52 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ckcca.audit import canonical, identities, lemmas, multiple, theorems
+from ckcca.audit import (
+    assumption,
+    canonical,
+    covariances,
+    gram,
+    lemmas,
+    multiple,
+    perturbation,
+    theorems,
+)
 from ckcca.audit.finding import Finding
 from ckcca.study.outcome import Row
 
 EXPERIMENTS = (
-    identities.gram_formula,
-    identities.unconditional_gram_formula,
-    identities.proposition_1,
-    identities.proposition_2,
-    identities.aa_from_contingency,
-    identities.contingency_bound,
+    gram.gram_formula,
+    gram.unconditional_gram_formula,
+    covariances.proposition_1,
+    covariances.proposition_2,
+    assumption.aa_from_contingency,
+    assumption.contingency_bound,
     lemmas.lemma_1,
     lemmas.lemma_2,
-    lemmas.lemma_3,
-    lemmas.lemma_4,
+    perturbation.lemma_3,
+    perturbation.lemma_4,
     lemmas.lemma_5,
     theorems.theorem_1,
     theorems.theorem_2,
     multiple.theorem_3,
 )
+# A generator goes by position, so a new experiment goes last here and moves no other's numbers.
+FURTHER_EXPERIMENTS = (
+    covariances.conditional_covariance,
+    gram.dual_coefficients,
+    assumption.remark_2,
+    lemmas.error_split,
+    perturbation.squared_operator,
+    perturbation.spectral_gap,
+)
 NOT_AUDITED: tuple[str, ...] = (
     "The proofs, line by line: only the steps that have a row were tried.",
     "What the paper quotes from other work, such as Remark 1, and its comparisons with that work.",
     "Judgements, such as that AA is mild, or that term II matters most in Remark 4.",
-    r"How Theorem 2's constant depends on $r$ and $\sigma_1$, and its threshold on $m$.",
-    "Infinite dimensions, but for one series: every sample has finitely many features.",
+    r"How Theorem 2's constant depends on $r$ and $\sigma_1$, and the threshold on $m$ in Theorem "
+    "2 and Lemma 4.",
+    "Infinite dimensions, but for one example on the circle: every sample has finitely many "
+    "features.",
 )
 
 
@@ -41,8 +61,13 @@ class Audit(NamedTuple):
 
 
 def run_audit(seed: int) -> Audit:
-    generators = iter(np.random.default_rng(seed).spawn(len(EXPERIMENTS) + 2))
-    findings = [experiment(next(generators)) for experiment in EXPERIMENTS]
-    remark, terms = canonical.remark_4(next(generators))
-    inequality, blocks = multiple.section_3_inequality(next(generators))
-    return Audit([*findings, remark, inequality], blocks, terms)
+    parent = np.random.default_rng(seed)
+
+    def fresh() -> np.random.Generator:
+        return parent.spawn(1)[0]
+
+    findings = [experiment(fresh()) for experiment in EXPERIMENTS]
+    remark, terms = canonical.remark_4(fresh())
+    inequality, blocks = multiple.section_3_inequality(fresh())
+    further = [experiment(fresh()) for experiment in FURTHER_EXPERIMENTS]
+    return Audit([*findings, remark, inequality, *further], blocks, terms)

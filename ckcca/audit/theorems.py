@@ -7,21 +7,22 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from ckcca.audit.cases import SIGN_POINTS, SIGNS
+from ckcca.audit.cases import SIGNS, decades, two_signs
 from ckcca.audit.finding import Finding, at_most
+from ckcca.audit.tex import scientific
 from ckcca.quantities import HS, Subspace
 from ckcca.scenarios import Table
 from ckcca.study.experiment import Experiment, Series
 from ckcca.study.outcome import Outcome, Row
 from ckcca.study.verdicts import DECIDED
 
-SIZES = tuple(10**power for power in range(3, 16))
+SIZES = decades(3, 15)
 REPLICATES = 20
 QUANTITIES = {"theorem-1": ("hs",), "theorem-2": ("subspace_x", "subspace_y")}
 
 
 def _run(theta: float, rng: Generator, **table: Any) -> Outcome:
-    family = Table.model_validate({"kernel": "linear", **table})
+    family = Table.model_validate(table)
     return Outcome.of(Experiment(family, SIZES, (theta,), int(rng.integers(2**32))), REPLICATES)
 
 
@@ -33,21 +34,26 @@ def _satisfied(rows: Iterable[Row], version: str) -> list[bool]:
 
 def _rate(row: Row) -> str:
     return (
-        f"the printed exponent is {row['printed']:.3f} and the corrected {row['corrected']:.3f}; "
-        f"measured {row['measured']:.3f}, limit {row['limit']:.3f}"
+        f"the printed exponent is {row['printed']:.3f} for large $r$, and the corrected one "
+        f"{row['corrected']:.3f}. The measured exponent is {row['measured']:.3f}, and its limit "
+        f"{row['limit']:.3f}"
     )
 
 
 def theorem_1(rng: Generator) -> Finding:
-    outcome = _run(0.1, rng, probabilities=np.eye(2)[:, :, None], points=SIGN_POINTS)
-    row = next(outcome.rate_rows())
+    row = next(_run(0.1, rng, **two_signs(np.eye(2))).rate_rows())
     return Finding(
         "theorem-1",
         "§2.3, Theorem 1",
-        "The HS error is O(m^-ϑ), with ϑ = min(½ − 3θ/2, rθ, qθ, tθ).",
-        f"X = Y, a fair sign, with linear kernels, meets AA for every r. At θ = 0.1 {_rate(row)}.",
+        r"Under AA, with $\varepsilon = m^{-\theta}$ and $0 < \theta < 1/3$, "
+        r"$\|\hat{V} - V\|_{\mathrm{HS}} \le \tilde{C} m^{-\vartheta} \log(54/\delta)$ with "
+        r"confidence $1 - \delta$, where $\vartheta = \min(1/2 - 3\theta/2, r\theta, q\theta, "
+        r"t\theta)$.",
+        r"$X = Y$, a fair sign, with linear kernels and a constant $Z$, meets AA for every $r$, "
+        rf"$q$ and $t$. At $\theta = 0.1$ {_rate(row)}.",
         _satisfied([row], "printed"),
-        "ϑ = min(½ − 3θ/2, sθ), with s = min(r, q, t, 1): Lemma 2 saturates at 1.",
+        r"$\vartheta = \min(1/2 - 3\theta/2, s\theta)$ with $s = \min(r, q, t, 1)$, as the "
+        r"paper's own Lemma 2 gives. Nothing changes if $\min(r, q, t) \le 1$ or $\theta \ge 1/5$.",
         _satisfied([row], "corrected"),
         cause="saturation",
     )
@@ -58,26 +64,31 @@ def theorem_2(rng: Generator) -> Finding:
     outcome = _run(
         1 / 15,
         rng,
-        probabilities=(1 + 0.4 * np.outer(pairs.sum(axis=1), SIGNS))[:, :, None],
+        probabilities=np.atleast_3d(1 + 0.4 * np.outer(pairs.sum(axis=1), SIGNS)),
+        kernel="linear",
         points={"x": pairs * np.sqrt([0.6, 0.4]), "y": SIGNS},
     )
     row = next(row for row in outcome.rate_rows() if row["quantity"] == "subspace_x")
-    gap = outcome.experiment.law.population.truth.singular_values[0] ** 2
+    (top,) = outcome.experiment.law.population.truth.singular_values
     (run,) = outcome.experiment.runs
     whole, turn = (
         outcome.errors(Series(run, one)) for one in (HS, Subspace(side="x", components=1))
     )
-    shares = turn / (4 * whole / gap)
+    shares = turn / (4 * whole / top**2)
     return Finding(
         "theorem-2",
         "§2.3, Theorem 2",
-        "The distance between the top singular subspaces is O(m^(-ϑ/2)).",
-        "X is two independent signs with feature variances 0.6 and 0.4, each correlated 0.4 with "
-        f"a sign Y. At θ = 1/15 {_rate(row)}. The distance is at most {shares.max():.3f} of "
-        "4‖V̂−V‖_HS/τ.",
+        "Under Theorem 1's hypotheses, for large enough $m$, the distance between the true and "
+        r"the estimated top singular subspaces is at most $\tilde{C}' m^{-\vartheta/2} "
+        r"\log(54/\delta)$, with confidence $1 - \delta$.",
+        "$X$ is two independent signs with feature variances 0.6 and 0.4, each correlated 0.4 "
+        rf"with a sign $Y$. It meets AA for every $r$. At $\theta = 1/15$ {_rate(row)}. The "
+        f"distance is at most {shares.max():.3f} of "
+        r"$4 \|\hat{V} - V\|_{\mathrm{HS}} / \tau$.",
         _satisfied([row], "printed"),
-        "It holds with Theorem 1's corrected ϑ, and even with ϑ in place of ϑ/2, because "
-        "d ≤ 4‖V̂−V‖_HS/τ (Davis–Kahan).",
+        r"It holds with Theorem 1's corrected $\vartheta$, and even without halving that, because "
+        r"$d \le 4 \|\hat{V} - V\|_{\mathrm{HS}} / \tau$ (Davis–Kahan). So the printed rate fails "
+        r"only if $\min(r, q, t) > 2$ and $\theta < 1/7$.",
         _satisfied([row], "corrected") + at_most(shares.ravel(), 1),
         cause="saturation",
     )
@@ -98,7 +109,7 @@ def with_study(finding: Finding, rates: list[Row], bounds: list[Row]) -> Finding
         "corrected one."
     )
     if not math.isnan(largest := max(shares, default=math.nan)):
-        evidence += f" Error quantiles reach {largest:.1e} of the explicit bound."
+        evidence += f" Error quantiles reach ${scientific(largest, 2)}$ of the corrected bound."
     return finding._replace(
         evidence=evidence,
         printed=finding.printed + printed,
