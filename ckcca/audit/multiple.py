@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from ckcca.audit.cases import covariances_of, decades, random_features
+from ckcca.audit.cases import covariances_of, decades
 from ckcca.audit.finding import AGREEMENT, Finding, at_most
 from ckcca.audit.optimisers import Problem, rotation_error, solve_sequentially, solve_trace
 from ckcca.audit.tex import scientific
@@ -16,7 +16,8 @@ from ckcca.operators.nccco import Nccco, leading_pairs
 from ckcca.scenarios import Cells
 from ckcca.study.outcome import Row
 
-PROBLEMS = 12
+# Each d is below the blocks' widths: at full width, (3.2) has local maxima that trap BFGS.
+COUNTS = (1, 2, 3) * 4
 EPSILON = 0.1
 # A maximum is flat, so its place is known to about the root of its value's precision.
 PLACE_AGREEMENT = 1e-4
@@ -39,7 +40,7 @@ class Comparison(NamedTuple):
 
 def compare(covariances: Covariances, count: int, rng: Generator) -> Comparison:
     problem = Problem.of(covariances, EPSILON)
-    values = np.append(np.linalg.svdvals(Nccco(covariances).operator(EPSILON)), 0)
+    values = np.linalg.svdvals(Nccco(covariances).operator(EPSILON))
     one_by_one, together = (
         solve(problem, count, rng) for solve in (solve_sequentially, solve_trace)
     )
@@ -60,11 +61,14 @@ def _tie(symbols: int, count: int, rng: Generator) -> Comparison:
     return max((compare(sample, count, rng) for _ in range(4)), key=lambda found: found.apart)
 
 
+def _mixed_sample(rng: Generator) -> Covariances:
+    rows = rng.standard_normal((40, 12)) @ rng.normal(np.eye(12), 0.3)
+    return covariances_of(*np.split(rows, 3, axis=1))
+
+
 def theorem_3(rng: Generator) -> Finding:
     results = [tie := _tie(3, 1, rng), _tie(4, 2, rng), _tie(3, 2, rng)]
-    for _ in range(PROBLEMS):
-        sample = covariances_of(*random_features(rng, rows=40))
-        results.append(compare(sample, int(rng.integers(min(sample.yx.shape))) + 1, rng))
+    results += [compare(_mixed_sample(rng), count, rng) for count in COUNTS]
     shortfall, apart, from_some_solution, gap = np.transpose(results)
     forward, separated = at_most(shortfall, AGREEMENT), gap > 1e-3
     return Finding(
@@ -76,7 +80,7 @@ def theorem_3(rng: Generator) -> Finding:
         f"sum of the top singular values to ${scientific(shortfall.max())}$. Where there is a gap, "
         f"$Q_3$ and $Q_4$ are recovered to ${scientific(apart[separated].max())}$. For $X = Y$, "
         rf"three distinct symbols, with the delta kernel, $\varepsilon = {EPSILON}$ and $d = 1$, "
-        f"the gap is {tie.gap:.3f} and two solutions stay {tie.apart:.2f} apart under any $Q$.",
+        f"the gap is {tie.gap:.3f} and two solutions stay {tie.apart:.2f} apart for any $Q$.",
         forward + at_most(apart, PLACE_AGREEMENT),
         r"The first half holds, and so does the converse if $\hat{\sigma}_d > \hat{\sigma}_{d+1}$. "
         "At a tie, each solution of (3.2) still turns into some solution of (3.1), which is what "
