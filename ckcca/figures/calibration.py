@@ -10,11 +10,12 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from ckcca.figures.layout import (
-    LETTER_WIDTH,
     LINE_HEIGHT,
+    NAME_WIDTH,
     legend_below,
     legend_height,
     shortened,
+    text_width,
     wrapped,
 )
 from ckcca.figures.selection import first_level
@@ -55,8 +56,8 @@ def _rates(axes: Axes, rows: pd.DataFrame, places: dict[str, int], styles: Style
 def calibration(tables: Tables) -> Figure:
     table, level = first_level(tables.whole("calibration"))
     width, styles, tests = tables.page.width, size_styles(table), table.test.unique()
-    letters = min(30, int(0.45 * width / LETTER_WIDTH))
-    room = width - 0.2 - LETTER_WIDTH * min(letters, table.law.str.len().max())
+    name_width = min(1.3 * NAME_WIDTH, 0.45 * width, table.law.map(text_width).max())
+    room = width - 0.2 - name_width
     # Tests that do not fit abreast go on below.
     bands = np.array_split(tests, math.ceil(len(tests) / max(1, room // NARROWEST_PANEL)))
     columns = len(bands[0])
@@ -79,7 +80,7 @@ def calibration(tables: Tables) -> Figure:
             axes.set_title(wrapped(title, room / columns - 0.15), y=1)
         for axes in cells[len(band) :]:
             axes.set_axis_off()
-        cells[0].set_yticks(range(len(places)), [shortened(law, letters) for law in places])
+        cells[0].set_yticks(range(len(places)), [shortened(law, name_width) for law in places])
     for axes in grid[-1]:
         axes.set_xlabel(f"% rejected at {100 * level:g}%")
     legend_below(figure, keys, width)

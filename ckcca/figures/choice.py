@@ -1,5 +1,6 @@
 """The choice of θ: in theory, and as measured."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -52,7 +53,7 @@ def _maps(
         axes.plot([best_theta(s, balance) for s in saturated], orders, "--", color="black")
         at = points.theta, points.r.clip(0.08, 3.8)
         axes.scatter(*at, 24, points.measured, edgecolors="black", linewidths=0.5, **shading)
-        axes.set(title=wrapped(title, 2.2), xlabel="θ", ylabel="smoothness r", xlim=(0, 1))
+        axes.set(title=wrapped(title, 2.0), xlabel="θ", ylabel="smoothness r", xlim=(0, 1))
         log_axes(axes, "y")
     # Below the least r that has a disc.
     cells[0].text(0.67, 0.02, "no claim", transform=cells[0].transAxes, ha="center", color=GREY)
@@ -60,8 +61,9 @@ def _maps(
 
 
 def _name_rows(axes: Axes, rows: pd.DataFrame, width: float) -> None:
-    letters = min(30, int(5.7 * width))
-    axes.set_yticks(range(len(rows)), [shortened(name, letters) for name in rows.scenario])
+    axes.set_yticks(
+        range(len(rows)), [shortened(name, 0.24 * width + 0.3) for name in rows.scenario]
+    )
     axes.set_ylim(len(rows) - 0.5, -0.5)
 
 
@@ -89,8 +91,11 @@ def _error_ratios(axes: Axes, rows: pd.DataFrame, is_narrow: bool) -> None:
     column.tick_params(length=0)
     column.spines["right"].set_visible(False)
     ends = [1, 10, *compared.error_ratio]
-    axes.set(xscale="log", xlim=(min(ends), 1.2 * max(ends)), xlabel="ratio of HS errors")
-    log_axes(axes, "x", most_ticks=2 if is_narrow else 4)
+    low, high = math.floor(math.log10(min(ends))), math.ceil(math.log10(max(ends)))
+    powers = range(low, high + 1) if high - low <= 3 and not is_narrow else (low, high)
+    axes.set(xscale="log", xlim=(10.0**low, 10.0**high), xlabel="ratio of HS errors")
+    axes.set_xticks([10.0**n for n in powers], [number_label(10.0**n) for n in powers])
+    axes.minorticks_off()
 
 
 def choice(tables: Tables) -> Figure:

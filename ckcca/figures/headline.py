@@ -45,7 +45,8 @@ def claims(tables: Tables) -> Figure:
     def title(row: pd.Series) -> str:
         components = "" if pd.isna(row.components) else f" ({row.components})"
         theta = "" if pd.isna(row.theta) else f", θ = {row.theta:.3g}"
-        return f"{row.claim}, on {row.scenario}: {row.quantity}{components} of {row.method}{theta}"
+        claim, scenario = shortened(row.claim), shortened(row.scenario)
+        return f"{claim}, on {scenario}: {row.quantity}{components} of {row.method}{theta}"
 
     groups = frame.groupby(["claim", "scenario"], sort=False)
     keys = [
@@ -72,7 +73,7 @@ def levels(tables: Tables) -> Figure:
             rows = panel[panel.m == size]
             axes.plot(rows.rate, rows.test.map(places) + offset, alpha=0.6, clip_on=False, **style)
         rejection_axis(axes, level, tables.page.width - 1.5)
-        axes.set_yticks(range(len(places)), [shortened(test, 18) for test in places])
+        axes.set_yticks(range(len(places)), [shortened(test, 1.2) for test in places])
         axes.set_ylim(len(places) - 0.5, -0.5)
 
     titles = {"nulls": "Level: under the nulls", "links": "Power: under the links"}

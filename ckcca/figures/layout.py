@@ -1,38 +1,57 @@
 """Panels and legends that fit a figure's width."""
 
 import math
-import textwrap
 from collections.abc import Callable, Sequence
+from functools import cache
 
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
+from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
+from matplotlib.textpath import text_to_path
 
+from ckcca.figures.wrapping import broken
+
+TITLE_POINTS = 8.5
 # Lengths are in inches.
 PANEL_WIDTH = 2.3
-LETTER_WIDTH = 0.068
+NAME_WIDTH = 1.7
 LINE_HEIGHT = 0.17
 # A legend entry without its label, and a panel's ticks and label beside its axes.
-HANDLE_WIDTH = 0.52
+HANDLE_WIDTH = 0.5
 MARGIN = 0.35
 
 Panel = tuple[str, pd.DataFrame]
 
 
-def shortened(name: str, letters: int = 30) -> str:
+@cache
+def _letter_width(letter: str) -> float:
+    """At a title's size, which is the largest. Between two bars, a space has a width too."""
+    font = FontProperties(size=TITLE_POINTS)
+    framed, frame = (
+        text_to_path.get_text_width_height_descent(text, font, ismath=False)[0]
+        for text in (f"|{letter}|", "||")
+    )
+    return (framed - frame) / 72
+
+
+def text_width(text: str) -> float:
+    return sum(map(_letter_width, text))
+
+
+def shortened(name: str, width: float = NAME_WIDTH) -> str:
     """Both ends are kept, because names often differ in their last letters alone."""
-    if len(name) <= letters:
-        return name
-    return f"{name[: letters - 1 - letters // 3]}…{name[-(letters // 3) :]}"
+    cuts = (f"{name[: 2 * n]}…{name[-n:]}" for n in range((len(name) - 1) // 3, 0, -1))
+    return next((text for text in (name, *cuts) if text_width(text) <= width), "…")
 
 
 def wrapped(text: str, width: float) -> str:
-    return textwrap.fill(text, max(int(width / LETTER_WIDTH), 8))
+    return "\n".join(broken(text, width, _letter_width))
 
 
 def _key_width(keys: Sequence[Line2D]) -> float:
-    return HANDLE_WIDTH + 0.85 * LETTER_WIDTH * max(len(str(one.get_label())) for one in keys)
+    return HANDLE_WIDTH + max(text_width(str(one.get_label())) for one in keys)
 
 
 def _legend_columns(keys: Sequence[Line2D], width: float) -> int:
@@ -71,7 +90,7 @@ def panelled(
         return figure
     columns, row_height = grid or _grid(len(panels), width)
     rows = math.ceil(len(panels) / columns)
-    titles = [wrapped(title, width / columns - MARGIN) for title, _ in panels]
+    titles = [wrapped(title, (width - MARGIN) / columns - MARGIN) for title, _ in panels]
     row_height += LINE_HEIGHT * max(title.count("\n") for title in titles)
     # The legend takes a spare cell if it fits one.
     spare = (

@@ -17,12 +17,16 @@ def most_telling_first(verdicts: pd.DataFrame) -> pd.DataFrame:
     return spoken.assign(**keys).sort_values(list(keys)).drop(columns=list(keys))
 
 
+def smoothness(schedules: pd.DataFrame) -> pd.Series:
+    """By scenario: the least of r, q and t, which is unknown if one of them is."""
+    return schedules.set_index("scenario")[["r", "q", "t"]].min(axis=1, skipna=False)
+
+
 def counterexamples(rates: pd.DataFrame, schedules: pd.DataFrame) -> pd.DataFrame:
     """Rates that violate the printed exponent: the least smooth law's first, the worst first."""
     violated = rates[rates.verdict_printed == "violated"]
-    smoothness = schedules.set_index("scenario")[["r", "q", "t"]].min(axis=1)
     keys = {
-        "smoothness": violated.scenario.map(smoothness),
+        "smoothness": violated.scenario.map(smoothness(schedules)),
         "excess": violated.measured - violated.printed,
     }
     return violated.assign(**keys).sort_values(list(keys))

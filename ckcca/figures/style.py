@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
-from ckcca.figures.layout import Panel
+from ckcca.figures.layout import TITLE_POINTS, Panel
 from ckcca.figures.pages import Page
 from ckcca.study.csv_files import Reader
 
@@ -22,7 +22,7 @@ GREEN, PURPLE, SKY, GOLD = "#009E73", "#CC79A7", "#56B4E9", "#E69F00"
 
 SETTINGS: Any = {
     "font.size": 8,
-    "axes.titlesize": 8.5,
+    "axes.titlesize": TITLE_POINTS,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "lines.linewidth": 1,
@@ -82,15 +82,14 @@ def number_label(value: float, _position: int | None = None) -> str:
     return factor + "10" + str(int(power)).translate(_SUPERSCRIPTS)
 
 
-def log_axes(axes: Axes, which: str = "xy", most_ticks: int = 6) -> None:
+def log_axes(axes: Axes, which: str = "xy") -> None:
     """Call after plotting. A narrow range gets ticks between the decades."""
     for name in which:
         axes.set(**{f"{name}scale": "log"})
         axis = getattr(axes, f"{name}axis")
         low, high = axis.get_view_interval()
         steps = (1,) if high > 150 * low else (1, 2, 5) if high > 4 * low else range(1, 10)
-        subs = list(steps) if most_ticks > 4 else [1]
-        axis.set_major_locator(LogLocator(subs=subs, numticks=most_ticks))
+        axis.set_major_locator(LogLocator(subs=list(steps), numticks=6))
         axis.set_major_formatter(FuncFormatter(number_label))
         axis.set_minor_locator(NullLocator())
 

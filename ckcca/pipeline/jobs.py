@@ -92,7 +92,7 @@ def report(plan_path: str) -> None:
     read, own_claims = reader(plan.output), [claim.name for claim in plan.study.own_claims]
     files = {
         "report.html": report_html(read, plan.study, sorted(used)),
-        "rates.tex": rates_latex(read("rates"), read("verdicts"), own_claims),
+        "rates.tex": rates_latex(read, own_claims),
         "rates-all.tex": all_rates_latex(read("rates")),
     }
     # The config's `figures` can drop a page without touching the tables.

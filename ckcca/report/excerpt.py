@@ -7,6 +7,8 @@ import pandas as pd
 
 from ckcca.figures.selection import SERIES
 
+FAILURES = ("violated", "mismatch")
+
 
 def of_own_claims(
     rates: pd.DataFrame, verdicts: pd.DataFrame, names: Sequence[str]
@@ -16,11 +18,10 @@ def of_own_claims(
 
 
 def of_first_quantities(rates: pd.DataFrame) -> pd.DataFrame:
-    """For each scenario and method: the HS error, or else its first quantity, with noise last."""
-    keys = ["scenario", "method", "quantity", "components"]
+    """For each scenario: the HS error, or else its first quantity, with the noise last."""
     preference = rates.quantity.map({"hs": -1, "noise": 1}).fillna(0)
-    firsts = rates.loc[preference.sort_values(kind="stable").index].drop_duplicates(keys[:2])
-    return rates.merge(firsts[keys])
+    firsts = rates.loc[preference.sort_values(kind="stable").index].drop_duplicates("scenario")
+    return rates.merge(firsts[["scenario", "quantity", "components"]])
 
 
 def thinned(rows: pd.DataFrame, verdicts: pd.Series, count: int) -> pd.DataFrame:
@@ -32,7 +33,7 @@ def thinned(rows: pd.DataFrame, verdicts: pd.Series, count: int) -> pd.DataFrame
     methods = {name: rank for rank, name in enumerate(rows.method.unique())}
     kinds: dict[tuple[bool, bool, int, bool], list[int]] = {}
     for row, verdict in zip(rows.itertuples(), verdicts, strict=True):
-        passes = verdict not in ("violated", "mismatch")
+        passes = verdict not in FAILURES
         kind = passes and pd.isna(row.measured), passes, methods[row.method], verdict == "no-claim"
         kinds.setdefault(kind, []).append(row.Index)
     turns = sorted((kind[0], turn, kind) for kind in kinds for turn in range(len(kinds[kind])))

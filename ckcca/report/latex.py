@@ -7,8 +7,10 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from ckcca.figures.selection import smoothness
 from ckcca.report import excerpt
 from ckcca.report.tex_text import LETTER_MACRO, lines
+from ckcca.study.csv_files import Reader
 
 # With its caption, this many lines fit the article class's page at 10, 11 or 12 points.
 PAGE_LINES = 36
@@ -96,6 +98,8 @@ def _row_lines(row: Any, layout: Layout) -> list[str]:
 def _label_lines(row: Any, names_quantity: bool) -> list[str]:
     claim = lines(getattr(row, "claim", ""), NAME_WIDTH - 0.5)
     label = [rf"\textit{{{line}}}" for line in claim if line] + lines(row.scenario, NAME_WIDTH)
+    if pd.notna(least := getattr(row, "smoothness", math.nan)):
+        label.append(f"$r_*={least:.3g}$".replace("inf", r"\infty"))
     if names_quantity:
         count = "" if pd.isna(row.components) else f" ({row.components})"
         symbol = _SYMBOLS.get(row.quantity)
@@ -119,7 +123,10 @@ def _groups(rows: pd.DataFrame) -> list[pd.DataFrame]:
 def _on_one_page(rows: pd.DataFrame, layout: Layout, names_quantity: bool) -> tuple[list[str], int]:
     """The body, and how many rates it shows: fewer rows of each law, and at last fewer laws."""
     _, verdict = next(iter(layout.claims.values()))
-    groups = _groups(rows)[:PAGE_LINES]
+    groups = _groups(rows)
+    # Those with a failure are the last to be left out.
+    groups = sorted(groups, key=lambda group: not group[verdict].isin(excerpt.FAILURES).any())
+    groups = groups[:PAGE_LINES]
     for count in range(PAGE_LINES, FEWEST_ROWS - 1, -1):
         if count > FEWEST_ROWS and sum(min(len(group), count) for group in groups) > PAGE_LINES:
             continue
@@ -129,11 +136,12 @@ def _on_one_page(rows: pd.DataFrame, layout: Layout, names_quantity: bool) -> tu
             break
     while sum(map(len, blocks)) > PAGE_LINES and len(blocks) > 1:
         blocks.pop()
-    return _spaced(blocks), sum(map(len, shown[: len(blocks)]))
+    kept = sorted(zip(shown, blocks, strict=False), key=lambda pair: pair[0].index[0])
+    return _spaced([block for _, block in kept]), sum(len(group) for group, _ in kept)
 
 
 def _spaced(blocks: list[list[str]]) -> list[str]:
-    return [line for block in blocks for line in (r"\addlinespace[2pt]", *block)][1:]
+    return [line for block in blocks for line in (r"\addlinespace[3pt]", *block)][1:]
 
 
 def _caption(rows: pd.DataFrame, layout: Layout, subject: str, extent: str) -> str:
@@ -147,7 +155,8 @@ def _caption(rows: pd.DataFrame, layout: Layout, subject: str, extent: str) -> s
     )
     parts = [
         rf"Exponents of $1/m$ for {subject}, with 95\% intervals (rounded up), the sizes fitted "
-        r"and the limit derived for $m\to\infty$.",
+        r"and the limit derived for $m\to\infty$, which a slope may not have reached.",
+        r"The smoothness is $r_*=\min(r,q,t)$." * ("smoothness" in rows),
         r"The ridge falls like $m^{-\theta}$." * bool(rows.theta.notna().any()),
         f"{layout.explanation} Verdicts: {key}." * bool(key),
         extent,
@@ -155,11 +164,12 @@ def _caption(rows: pd.DataFrame, layout: Layout, subject: str, extent: str) -> s
     return " ".join(filter(None, parts))
 
 
-def rates_latex(rates: pd.DataFrame, verdicts: pd.DataFrame, own_claims: Sequence[str]) -> str:
-    """Of the user's claims if any speaks, and else of each method's first quantity."""
-    rows, layout = excerpt.of_own_claims(rates, verdicts, own_claims), OWN
+def rates_latex(read: Reader, own_claims: Sequence[str]) -> str:
+    """Of the user's claims if any speaks, and else of each scenario's first quantity."""
+    rows, layout = excerpt.of_own_claims(read("rates"), read("verdicts"), own_claims), OWN
     if rows.empty:
-        rows, layout = excerpt.of_first_quantities(rates), PAPER
+        rows, layout = excerpt.of_first_quantities(read("rates")), PAPER
+        rows["smoothness"] = rows.scenario.map(smoothness(read("schedules")))
     only_hs = set(rows.quantity) == {"hs"}
     body, shown = _on_one_page(rows, layout, names_quantity=not only_hs)
     subject = "the Hilbert--Schmidt error" if only_hs else "each error"
@@ -174,7 +184,7 @@ def rates_latex(rates: pd.DataFrame, verdicts: pd.DataFrame, own_claims: Sequenc
         r"{\par}\fi",
         r"\begin{table*}[tp]",
         rf"\caption{{{_caption(rows, layout, subject, extent)}}}\label{{tab:ckcca-rates}}",
-        rf"\smallskip\centering{_STYLE}",
+        rf"\medskip\centering{_STYLE}",
         rf"\begin{{tabular*}}{{\linewidth}}{{{layout.columns}}}",
         layout.header,
         *body,

@@ -2,6 +2,8 @@
 
 import unicodedata
 
+from ckcca.figures.wrapping import broken
+
 _ESCAPES = (
     {letter: "\\" + letter for letter in "&%$#_{}"}
     | {letter: f"{{{letter}}}" for letter in "[]*`"}
@@ -48,12 +50,5 @@ def _ems(letter: str) -> float:
 
 
 def lines(text: str, ems: float) -> list[str]:
-    """Escaped, and broken to this width: after a space or a dash if there is one."""
-    done, line = [], ""
-    for letter in text:
-        while sum(map(_ems, line + letter)) > ems:
-            cut = max(map(line.rfind, " -_")) + 1 or len(line)
-            done.append(line[:cut])
-            line = line[cut:]
-        line += letter
-    return [escaped(one.strip()) for one in (*done, line)]
+    """Escaped, and broken to this width."""
+    return [escaped(line) for line in broken(text, ems, _ems)]

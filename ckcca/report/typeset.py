@@ -18,28 +18,36 @@ _BREAKS = frozenset("=≤≥<>≈+−")
 LONG_FORMULA = 12
 
 
+def _is_sign(symbols: list[Element], index: int) -> bool:
+    """Whether this is a sign, as in (1, −1), and no operator between two terms."""
+    starts_term = index == 0 or symbols[index - 1].text in {*_BREAKS, "(", ",", "["}
+    return starts_term and symbols[index].text in ("+", "−", "±")
+
+
 def _lines(symbols: list[Element]) -> list[list[Element]]:
     """Browsers break no line within a formula, so a long one is cut after its operators."""
     lines: list[list[Element]] = [[]]
     for index, symbol in enumerate(symbols):
         lines[-1].append(symbol)
-        follows_term = index and symbols[index - 1].text not in {*_BREAKS, "(", ","}
-        if symbol.text in _BREAKS and follows_term and len(symbols) >= LONG_FORMULA:
+        if _is_sign(symbols, index):
+            symbol.set("form", "prefix")
+        elif symbol.text in _BREAKS and len(symbols) >= LONG_FORMULA:
             symbol.set("form", "infix")
             lines.append([])
     return lines
 
 
 def _tidy(symbol: Element) -> None:
+    """Give a symbol the spacing that it has in TeX."""
     # The converter leaves its own entities in the text, and escapes nothing.
-    symbol.text = symbol.text and html.unescape(symbol.text)
-    if symbol.text in ("<", ">"):
+    symbol.text = text = html.unescape(symbol.text or "")
+    if text in ("<", ">"):
         symbol.tag = "mo"
-    elif symbol.tag == "mo" and symbol.text in ("/", "‖", "|"):
-        # TeX gives these no space, and browsers would.
+    elif symbol.tag == "mo" and text in ("/", "‖", "|"):
         symbol.attrib |= {"lspace": "0", "rspace": "0"}
-    elif symbol.tag == "mo" and (symbol.text or "").isalpha():
-        symbol.attrib |= {"lspace": "0", "rspace": "0.1em"}
+    elif symbol.tag in ("mi", "mo") and len(text) > 1 and text.isalpha():
+        symbol.tag = "mo"
+        symbol.attrib |= {"lspace": "0.1em", "rspace": "0.1em"}
 
 
 @cache

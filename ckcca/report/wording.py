@@ -19,9 +19,7 @@ MEANINGS = {
     "mismatch": "the noise is not as predicted, so something is broken",
 }
 MOST_NAMES = 3
-_NUMBERS = dict(
-    enumerate(["no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"])
-)
+_NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 
 
 def quoted(name: str) -> str:
@@ -42,7 +40,7 @@ def named(names: Iterable[str]) -> str:
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
-    number = _NUMBERS.get(count, f"{count:,}")
+    number = _NUMBERS[count] if count < len(_NUMBERS) else f"{count:,}"
     return f"{number} {noun if count == 1 else plural or noun + 's'}"
 
 

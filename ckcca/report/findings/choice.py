@@ -58,15 +58,16 @@ def _gain(compared: pd.DataFrame) -> Iterator[str]:
         return
     beyond = compared[compared.winning_theta >= THETA_LIMIT]
     yield (
-        r"At the largest $m$ that resolves both, a $\theta$ of 1/3 or more beats every smaller one "
+        r"At the largest $m$ that resolves the comparison, the best $\theta$ tried is 1/3 or more "
         f"on {share(len(beyond), len(compared), 'law')}."
     )
     if len(beyond):
         row = beyond.loc[beyond.error_ratio.idxmax()]
+        ratio = float(f"{row.error_ratio:.3g}")
         yield (
-            f"The gain is greatest on {quoted(row.scenario)}, where at $m = {size(row.m)}$ the "
-            rf"error of $\theta = {row.covered_theta:.3g}$ is {row.error_ratio:,.1f} times that of "
-            rf"$\theta = {row.winning_theta:.3g}$."
+            f"The gain over the paper's range is greatest on {quoted(row.scenario)}, where at "
+            rf"$m = {size(row.m)}$ the error of $\theta = {row.covered_theta:.3g}$ is "
+            rf"{ratio:,g} times that of $\theta = {row.winning_theta:.3g}$."
         )
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ckcca.report.findings.topic import Topic
-from ckcca.report.wording import brief_tally, named, span, tally
+from ckcca.report.wording import brief_tally, named, share, span, tally
 
 
 def _corrected(rates: pd.DataFrame) -> Iterator[str]:
@@ -17,8 +17,8 @@ def _corrected(rates: pd.DataFrame) -> Iterator[str]:
 
 def _where_slack(rates: pd.DataFrame, schedules: pd.DataFrame) -> Iterator[str]:
     slack = rates[rates.verdict_corrected == "slack"]
-    bias_term = slack.theta * slack.scenario.map(schedules.set_index("scenario").s)
-    bias_leads = np.isclose(slack.corrected, bias_term)
+    slack = slack.merge(schedules[["scenario", "s"]])
+    bias_leads = np.isclose(slack.corrected, slack.s * slack.theta)
     if not bias_leads.all():
         yield (
             rf"In {(~bias_leads).sum()} of the corrected Theorem 1's *slack* rates, its noise term "
@@ -31,13 +31,20 @@ def _where_slack(rates: pd.DataFrame, schedules: pd.DataFrame) -> Iterator[str]:
         )
 
 
-def _derived(verdicts: pd.DataFrame) -> Iterator[str]:
-    rows = verdicts[(verdicts.claim == "sharp") & (verdicts.quantity == "hs")]
-    if len(spoken := rows.dropna(subset="claimed")):
+def _derived(sharp: pd.Series) -> Iterator[str]:
+    if len(sharp):
         yield (
-            r"For a bias $\varepsilon^b$ and noise $\varepsilon^{-g}/\sqrt m$, we derive the "
-            r"true exponent $\min(b\theta, 1/2 - g\theta)$, without proof. "
-            f"It is {brief_tally(spoken.verdict)}."
+            r"For a bias $\varepsilon^b$ and noise $\varepsilon^{-g}/\sqrt m$, we derive the limit "
+            r"$\min(b\theta, 1/2 - g\theta)$, without proof; the measured slope has reached it in "
+            f"{share(int((sharp == 'tight').sum()), len(sharp), 'rate')}."
+        )
+
+
+def _departures(sharp: pd.Series) -> Iterator[str]:
+    if (sharp != "tight").any():
+        yield (
+            f"The derived limit is {tally(sharp)}. A slope that departs from it counts as "
+            "*pre-asymptotic*, never as *violated*."
         )
 
 
@@ -53,8 +60,10 @@ def topic(
     """`papers` are the rates of the scenarios that have the paper's filter."""
     spoken = papers.dropna(subset="corrected")
     errors, subspaces = spoken[spoken.quantity == "hs"], spoken[spoken.quantity != "hs"]
-    lead = [*_at_best(rates), *_corrected(errors), *_derived(verdicts)]
-    more = list(_where_slack(errors, schedules))
+    derived = verdicts[(verdicts.claim == "sharp") & (verdicts.quantity == "hs")]
+    sharp = derived.verdict[derived.claimed.notna()]
+    lead = [*_at_best(rates), *_corrected(errors), *_derived(sharp)]
+    more = [*_where_slack(errors, schedules), *_departures(sharp)]
     if len(subspaces):
         more.append(f"Corrected, Theorem 2 is {tally(subspaces.verdict_corrected)}.")
     return Topic("The true rates", [" ".join(lead)] if lead else [], more)
