@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import BoundaryNorm
 from matplotlib.figure import Figure, SubFigure
 
-from ckcca.figures.layout import legend_below, legend_height, shortened, wrapped
+from ckcca.figures.layout import legend_below, legend_height, shortened
 from ckcca.figures.style import BLUE, GREY, ORANGE, Styles, Tables, key, log_axes, number_label
 from ckcca.theory.exponents import attained, best_theta, guaranteed
 
@@ -39,11 +39,11 @@ def _maps(
     shading: dict[str, Any] = {"cmap": colormaps["cividis_r"], "norm": BoundaryNorm(levels, 256)}
     saturated = np.minimum(orders, 1)
     sheets = {
-        "Guaranteed by Theorem 1, corrected": (
+        "Guaranteed by\nTheorem 1, corrected": (
             [[guaranteed(theta, s) for theta in thetas] for s in saturated],
             1.5,
         ),
-        f"True, with the noise exponent ½ − {growth:.3g}θ": (
+        f"True, where the noise\nexponent is ½ − {growth:.3g}θ": (
             [[max(attained(theta, s, growth), 0) for theta in thetas] for s in saturated],
             growth,
         ),
@@ -53,7 +53,7 @@ def _maps(
         axes.plot([best_theta(s, balance) for s in saturated], orders, "--", color="black")
         at = points.theta, points.r.clip(0.08, 3.8)
         axes.scatter(*at, 24, points.measured, edgecolors="black", linewidths=0.5, **shading)
-        axes.set(title=wrapped(title, 2.0), xlabel="θ", ylabel="smoothness r", xlim=(0, 1))
+        axes.set(title=title, xlabel="θ", ylabel="smoothness r", xlim=(0, 1))
         log_axes(axes, "y")
     # Below the least r that has a disc.
     cells[0].text(0.67, 0.02, "no claim", transform=cells[0].transAxes, ha="center", color=GREY)
@@ -62,7 +62,7 @@ def _maps(
 
 def _name_rows(axes: Axes, rows: pd.DataFrame, width: float) -> None:
     axes.set_yticks(
-        range(len(rows)), [shortened(name, 0.24 * width + 0.3) for name in rows.scenario]
+        range(len(rows)), [shortened(name, 0.2 * width + 0.55) for name in rows.scenario]
     )
     axes.set_ylim(len(rows) - 0.5, -0.5)
 

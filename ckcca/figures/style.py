@@ -16,7 +16,7 @@ from ckcca.study.csv_files import Reader
 
 DOTS_PER_INCH = 200
 THETAS_PER_PANEL = 4
-MARKERS = "osD^v<>PXh"
+MARKERS = "osD^v<>PXh8"
 BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#777777"
 GREEN, PURPLE, SKY, GOLD = "#009E73", "#CC79A7", "#56B4E9", "#E69F00"
 

@@ -38,6 +38,7 @@ _STYLE = r"\fontsize{8}{9.5}\selectfont\setlength{\tabcolsep}{2pt}\renewcommand{
 class Layout(NamedTuple):
     """A table's columns of claims."""
 
+    label: str
     # From a heading to the columns of its exponent and its verdict.
     claims: dict[str, tuple[str, str]]
     explanation: str
@@ -48,15 +49,16 @@ class Layout(NamedTuple):
 
     @property
     def header(self) -> str:
-        titles = ["Law", "Method", r"$\log_{10} m$", "Measured", "Limit", *self.claims]
+        titles = [self.label, "Method", r"$\log_{10} m$", "Measured", "Limit", *self.claims]
         return rf"\toprule {' & '.join(titles)} \\ \midrule"
 
 
 PAPER = Layout(
+    "Law",
     {"Printed": ("printed", "verdict_printed"), "Corrected": ("corrected", "verdict_corrected")},
     "Printed and corrected are the exponents of Cai and Sun's theorems.",
 )
-OWN = Layout({"Claimed": ("claimed", "verdict")}, "Each claim stands above its law.")
+OWN = Layout(r"\textit{Claim}, law", {"Claimed": ("claimed", "verdict")}, "")
 
 
 def _number(value: float) -> str:
@@ -158,7 +160,8 @@ def _caption(rows: pd.DataFrame, layout: Layout, subject: str, extent: str) -> s
         r"and the limit derived for $m\to\infty$, which a slope may not have reached.",
         r"The smoothness is $r_*=\min(r,q,t)$." * ("smoothness" in rows),
         r"The ridge falls like $m^{-\theta}$." * bool(rows.theta.notna().any()),
-        f"{layout.explanation} Verdicts: {key}." * bool(key),
+        layout.explanation * bool(key),
+        f"Verdicts: {key}." * bool(key),
         extent,
     ]
     return " ".join(filter(None, parts))

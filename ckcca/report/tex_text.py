@@ -4,6 +4,7 @@ import unicodedata
 
 from ckcca.figures.wrapping import broken
 
+MOST_LINES = 5
 _ESCAPES = (
     {letter: "\\" + letter for letter in "&%$#_{}"}
     | {letter: f"{{{letter}}}" for letter in "[]*`"}
@@ -50,5 +51,8 @@ def _ems(letter: str) -> float:
 
 
 def lines(text: str, ems: float) -> list[str]:
-    """Escaped, and broken to this width."""
-    return [escaped(line) for line in broken(text, ems, _ems)]
+    """Escaped, and broken to this width. The middle of a very long name is left out."""
+    pieces = [escaped(line) for line in broken(text, ems, _ems)]
+    if len(pieces) > MOST_LINES:
+        pieces[MOST_LINES - 2 : -1] = [r"\dots"]
+    return pieces

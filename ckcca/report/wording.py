@@ -56,6 +56,10 @@ def span(values: pd.Series) -> str:
     return " to ".join(dict.fromkeys(f"{value:.2f}" for value in (values.min(), values.max())))
 
 
+def exponent(value: float) -> str:
+    return f"{value:.3f}" if abs(value) < 100 else f"{value:.3g}".replace("inf", "∞")
+
+
 def size(m: float) -> str:
     """As TeX."""
     if m < 1e5:
@@ -69,6 +73,12 @@ def place(row: Any) -> str:
     """Where a rate was measured."""
     theta = "" if pd.isna(row.theta) else rf" at $\theta = {row.theta:.3g}$"
     return f"{quoted(row.scenario)}{theta}"
+
+
+def series(row: Any) -> str:
+    """What was measured, and where."""
+    components = "" if pd.isna(row.components) else f" ({row.components})"
+    return f"{quoted(row.quantity)}{components} of {quoted(row.method)} on {place(row)}"
 
 
 def tally(verdicts: pd.Series, noun: str = "rate") -> str:

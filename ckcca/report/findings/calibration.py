@@ -25,7 +25,7 @@ def _level(nulls: pd.DataFrame) -> str:
     lowest, _ = exact_interval(nulls, FALSE_ALARM / len(nulls))
     excessive = share(int((lowest > nulls.level).sum()), len(nulls), "case")
     return (
-        f"It exceeds that level by more than chance allows in {excessive} of a null and a size; "
+        f"It exceeds that level beyond chance in {excessive} (a null at one $m$); "
         f"the highest rate is {_case(nulls.loc[nulls.rate.idxmax()])}."
     )
 

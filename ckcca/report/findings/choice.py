@@ -54,20 +54,19 @@ def _only_asymptotic(compared: pd.DataFrame) -> Iterator[str]:
 
 
 def _gain(compared: pd.DataFrame) -> Iterator[str]:
-    if compared.empty:
-        return
     beyond = compared[compared.winning_theta >= THETA_LIMIT]
-    yield (
-        r"At the largest $m$ that resolves the comparison, the best $\theta$ tried is 1/3 or more "
-        f"on {share(len(beyond), len(compared), 'law')}."
-    )
+    if len(compared):
+        yield (
+            r"The best $\theta$ tried is beyond the paper's limit of 1/3 on "
+            f"{share(len(beyond), len(compared), 'law')}, at the largest resolved $m$."
+        )
     if len(beyond):
         row = beyond.loc[beyond.error_ratio.idxmax()]
         ratio = float(f"{row.error_ratio:.3g}")
         yield (
-            f"The gain over the paper's range is greatest on {quoted(row.scenario)}, where at "
-            rf"$m = {size(row.m)}$ the error of $\theta = {row.covered_theta:.3g}$ is "
-            rf"{ratio:,g} times that of $\theta = {row.winning_theta:.3g}$."
+            rf"On {quoted(row.scenario)} at $m = {size(row.m)}$, the error of "
+            rf"$\theta = {row.covered_theta:.3g}$ is {ratio:,g} times that of "
+            rf"$\theta = {row.winning_theta:.3g}${', the most of any law' * (len(beyond) > 1)}."
         )
 
 

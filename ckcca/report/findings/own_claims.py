@@ -6,7 +6,7 @@ import pandas as pd
 
 from ckcca.figures.selection import most_telling_first
 from ckcca.report.findings.topic import Topic
-from ckcca.report.wording import place, quoted, share, tally
+from ckcca.report.wording import exponent, quoted, series, share, tally
 from ckcca.theory.claims import Claim
 
 MOST_IN_THE_LEAD = 3
@@ -23,10 +23,9 @@ def _judged(claim: Claim, rows: pd.DataFrame) -> str:
     if (measured := rows.dropna(subset=["claimed", "measured"])).empty:
         return sentence
     row = next(measured.itertuples())
-    claimed = f"{row.claimed:.3f}".replace("inf", "∞")
     return (
-        f"{sentence} For {quoted(row.quantity)} of {quoted(row.method)} on {place(row)}, it "
-        f"claims {claimed}, and {row.measured:.3f} is measured."
+        f"{sentence} For {series(row)}, it claims {exponent(row.claimed)}, and "
+        f"{exponent(row.measured)} is measured."
     )
 
 

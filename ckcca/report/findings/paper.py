@@ -8,7 +8,7 @@ import pandas as pd
 
 from ckcca.figures.selection import counterexamples
 from ckcca.report.findings.topic import Topic
-from ckcca.report.wording import counted, joined, named, place, share, tally
+from ckcca.report.wording import counted, exponent, joined, named, place, share, tally
 from ckcca.study.verdicts import DECIDED
 
 # Gravest first, each with its noun and that noun's plural.
@@ -56,8 +56,8 @@ def _counterexample(violated: pd.DataFrame) -> str:
     row = next(violated.itertuples())
     theorem = next(name for name, quantities in THEOREMS.items() if row.quantity in quantities)
     return (
-        f"On {place(row)}, {theorem} promises the exponent {row.printed:.3f}, and "
-        f"{row.measured:.3f} is measured."
+        f"On {place(row)}, {theorem} promises the exponent {exponent(row.printed)}, and "
+        f"{exponent(row.measured)} is measured."
     )
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ckcca.report.findings.topic import Topic
-from ckcca.report.wording import brief_tally, named, share, span, tally
+from ckcca.report.wording import brief_tally, exponent, named, series, share, span, tally
 
 
 def _corrected(rates: pd.DataFrame) -> Iterator[str]:
@@ -49,9 +49,16 @@ def _departures(sharp: pd.Series) -> Iterator[str]:
 
 
 def _at_best(rates: pd.DataFrame) -> Iterator[str]:
-    best = rates.measured[(rates.method == "oracle") & (rates.quantity == "hs")].dropna()
-    if len(best):
+    measured = rates.dropna(subset="measured")
+    errors = measured[measured.quantity == "hs"]
+    if len(best := errors.measured[errors.method == "oracle"]):
         yield rf"With the best $\varepsilon$, the measured exponent is {span(best)}."
+    elif len(rows := errors if len(errors) else measured):
+        rows = rows[rows.quantity == rows.quantity.iloc[0]]
+        row = next(rows.nlargest(1, "measured").itertuples())
+        yield f"For {series(row)}, the exponent is {exponent(row.measured)}, that error's highest."
+    elif len(rates):
+        yield "No rate could be measured: a slope needs three sizes that the law resolves."
 
 
 def topic(
