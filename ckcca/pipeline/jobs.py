@@ -3,6 +3,8 @@
 Each imports only what it needs, because every job starts a fresh interpreter.
 """
 
+import atexit
+import gc
 import json
 import pickle
 import sys
@@ -120,5 +122,9 @@ def check(plan_path: str) -> None:
 if __name__ == "__main__":
     lock, log, name, *arguments = sys.argv[1:]
     jobs = (simulate, predict, recheck, audit, tabulate, draw, report, check)
+    if name in ("draw", "report"):
+        # These are brief and mostly imports: a search for garbage, even at exit, only slows them.
+        gc.disable()
+        atexit.register(gc.freeze)
     with supervised(Path(log), lock.removeprefix("--lock=")):
         {job.__name__: job for job in jobs}[name](*arguments)
