@@ -103,6 +103,8 @@ def test_the_report_holds_every_figure_and_links_to_nothing(project):
     for extension in ("png", "pdf"):
         drawn = {path.stem for path in project.glob(f"results/figures/*.{extension}")}
         assert drawn == set(FIGURES) - {"twins"}
+    # A command that the converter does not know, or a lone dollar sign, would show as text.
+    assert not re.search(r"\$|\\[a-zA-Z]", (project / "results/report.html").read_text())
     assert sum("image/png" in source for source in sources) == len(drawn)
 
 

@@ -1,19 +1,22 @@
 """Figures, report and LaTeX on awkward studies, in one process."""
 
+import re
+
 import pytest
 from helpers import THREE_SYMBOLS, work_through
 
 from ckcca.config import load_study
 from ckcca.pipeline import jobs
+from ckcca.pipeline.plan import Plan
 from ckcca.pipeline.store import RunError
 from ckcca.study.csv_files import read_csv
 
 NAME = "<b>é $x_{ & 50%, \\"
 
 
-def publish(folder, scenarios, **keys):
+def publish(folder, scenarios, figures=True, **keys):
     config = {"scenarios": scenarios, "output": str(folder), "audit": False, "replicates": 3}
-    plan, _ = work_through(config | keys, figures=True)
+    plan, _ = work_through(config | keys, figures)
     jobs.check(plan.path)
 
 
@@ -30,8 +33,10 @@ def test_names_stay_text_and_earlier_figures_do_not_linger(tmp_path):
     report = (tmp_path / "report.html").read_text()
     assert "&lt;b&gt;é $x_{ &amp; 50%" in report
     assert "<b>é" not in report
-    escaped = r"\textless{}b\textgreater{}é \$x\_\{ \& 50\%, \textbackslash{} & HS"
-    assert escaped in (tmp_path / "rates.tex").read_text()
+    for piece in (r"\textless{}b\textgreater{}é \$x\_\{", r"50\%, \textbackslash{}"):
+        assert piece in (tmp_path / "rates.tex").read_text()
+    assert report.index("The claims of this study") < report.index("The true rates")
+    assert set(re.findall('href="#(.*?)"', report)) <= set(re.findall(' id="(.*?)"', report))
     assert len(files_of("twins", tmp_path)) == 2
 
     # Constant blocks, one size and no claim: there is next to nothing to draw.
@@ -47,7 +52,7 @@ def test_an_expectation_that_selects_nothing_fails(tmp_path):
     table = {"mine": {"family": "table", "probabilities": THREE_SYMBOLS}}
     expect = {"quantity": "subspace_x", "components": 9, "verdict_printed": "tight"}
     with pytest.raises(RunError):
-        publish(tmp_path, table, m=10, theta=0.1, expect=expect)
+        publish(tmp_path, table, figures=False, m=10, theta=0.1, expect=expect)
     assert "expect[0] selects no row" in (tmp_path / "work/summary.txt").read_text()
 
 
@@ -56,6 +61,18 @@ def test_a_study_in_which_nothing_can_be_measured(tmp_path):
     claims = {"mine": {"quantity": "function_y", "exponent": 0.1}}
     publish(tmp_path, independent, quantities=["subspace_x", "function_y"], claims=claims, m=10)
     assert "mine   no verdict: its quantity was not" in (tmp_path / "work/summary.txt").read_text()
+
+
+def test_a_page_that_the_config_drops_does_not_linger(tmp_path):
+    law = {"family": "table", "probabilities": THREE_SYMBOLS, "quantities": "noise"}
+    scenarios = {"a": law | {"methods": "adaptive"}, "b": law}
+    config = {"scenarios": scenarios, "output": str(tmp_path), "audit": False, "m": 10}
+    work_through(config, figures=True, replicates=2)
+    assert len(files_of("methods", tmp_path)) == 2
+    plan = Plan(load_study(config, replicates=2, figures={"scenarios": "b"}))
+    plan.save()
+    jobs.report(plan.path)
+    assert not files_of("methods", tmp_path)
 
 
 def test_many_scenarios_go_on_several_pages():
@@ -85,7 +102,10 @@ def test_a_study_with_no_schedule_no_limit_and_names_of_its_own(tmp_path):
         "quantities",
         "verdicts",
     }
-    assert "The claim “mine”: 1 slack." in (tmp_path / "report.html").read_text()
-    assert r"c\_d & a\_b $0.3$" in (tmp_path / "rates.tex").read_text()
+    assert (
+        "“mine”, of the exponent “theta/9”, is <dfn>slack</dfn>"
+        in (tmp_path / "report.html").read_text()
+    )
+    assert r"\textit{mine} & a\_b &" in (tmp_path / "rates.tex").read_text()
     series = read_csv(tmp_path / "rates.csv")[["method", "quantity"]].to_numpy().tolist()
     assert series == [["a_b", "c_d"], ["adaptive", "c_d"], ["adaptive", "noise"]]

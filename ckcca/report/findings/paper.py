@@ -89,7 +89,9 @@ def topic(
     example = [_counterexample(rows) for rows in violations if len(rows)][:1]
     lead += example
     if not example and spoken.verdict_printed.isin(DECIDED).any():
-        lead.append("No rate of this study's own laws is slower than the paper promises.")
+        lead.append(
+            "No rate of this study's own laws was found to be slower than the paper promises."
+        )
     more += [_as_printed(name, rows) for name, rows in by_theorem.items() if len(rows)]
     more += _constant(bounds)
     title = "What is wrong in the paper" if found or example else "The paper"
