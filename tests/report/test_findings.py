@@ -6,7 +6,12 @@ import pandas as pd
 import pytest
 from small_tables import SILENT, reading, table
 
-from ckcca.figures.selection import contrasting_scenarios, most_telling_first
+from ckcca.figures.selection import (
+    contrasting_scenarios,
+    first_level,
+    most_telling_first,
+    smoothness,
+)
 from ckcca.report import wording
 from ckcca.report.findings import (
     calibration,
@@ -140,7 +145,7 @@ def test_the_true_rates():
     slack = {"verdict_corrected": "slack"}
     rates = [
         {},
-        slack | {"theta": 0.3, "corrected": 0.05},
+        *[slack | {"theta": 0.3, "corrected": 0.05}] * 2,
         slack | {"scenario": "b", "theta": 0.2, "corrected": 0.05},
         {"verdict_corrected": "pre-asymptotic"},
         {"verdict_corrected": "unresolved"},
@@ -155,13 +160,13 @@ def test_the_true_rates():
         "The true rates",
         [
             r"With the best $\varepsilon$, the measured exponent is 0.25 to 0.40. Corrected by "
-            "capping the smoothness at 1, Theorem 1 is *tight* in 1 and *slack* in 2 of 3 decided "
+            "capping the smoothness at 1, Theorem 1 is *tight* in 1 and *slack* in 3 of 4 decided "
             r"rates, with 2 more undecided. For a bias $\varepsilon^b$ and noise "
             r"$\varepsilon^{-g}/\sqrt m$, we derive the limit $\min(b\theta, 1/2 - g\theta)$, "
             "without proof; the measured slope has reached it in 2 of 3 rates."
         ],
         [
-            r"In 1 of the corrected Theorem 1's *slack* rates, its noise term $1/2 - 3\theta/2$ "
+            r"In 2 of the corrected Theorem 1's *slack* rates, its noise term $1/2 - 3\theta/2$ "
             "sets the bound.",
             r"On “b”, the corrected Theorem 1 is *slack* even where its bias term $s\theta$ sets "
             "the bound.",
@@ -170,6 +175,10 @@ def test_the_true_rates():
             "Corrected, Theorem 2 is *slack* in the one rate.",
         ],
     )
+
+
+def test_a_study_without_rates_has_no_such_topic():
+    assert of_the_rates()[1:] == ([], [])
 
 
 def test_tight_rates_need_no_further_words():
@@ -365,6 +374,15 @@ def test_numbers_and_names_in_words():
     assert wording.named("abcde") == "“a”, “b” and 3 others"
     assert wording.brief_tally(pd.Series(["mismatch"] * 2)) == "a *mismatch* in both rates"
     assert wording.brief_tally(pd.Series(["unresolved"])) == "*unresolved* in the one rate"
+
+
+def test_smoothness_is_unknown_if_one_exponent_is():
+    assert smoothness(table("schedules", {"q": nan})).isna().all()
+
+
+def test_figures_show_the_first_level():
+    rows, level = first_level(table("calibration", {"level": 0.1}, {"law": "b"}))
+    assert (list(rows.law), level) == (["a"], 0.1)
 
 
 def test_bad_news_is_the_most_telling():

@@ -38,6 +38,8 @@ def test_a_verdict_is_defined_where_it_first_appears():
     first = setter.typeset("*tight*, *tight*").striptags()
     assert first == "tight (the error falls as fast as claimed), tight"
     assert setter.typeset_html("<p>*tight*</p>") == "<p>tight</p>"
+    assert "faster" in MEANINGS["slack"]
+    assert "slowly" in MEANINGS["violated"]
     assert set(MEANINGS) == {*VERDICTS, "mismatch"} - {"no-claim"}
 
 
