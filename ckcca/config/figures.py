@@ -40,15 +40,17 @@ class FigureKeys(Settings):
     scenarios: Scenarios = ()
 
 
-_BY_FIGURE: dict[str, Any] = dict.fromkeys(FIGURES, (FigureKeys, Field(default_factory=dict)))
+_BY_FIGURE: dict[str, Any] = dict.fromkeys(FIGURES, (FigureKeys | None, None))
 # The keys for all figures, and the same again under each figure's name.
 Figures: Any = create_model("Figures", __base__=FigureKeys, **_BY_FIGURE)
 
 
 def requests(figures: Any) -> dict[str, Request]:
     """By figure. Its own keys win over those for all."""
-    own = {name: getattr(figures, name) or figures for name in FIGURES}
+    own = {name: getattr(figures, name) or FigureKeys() for name in FIGURES}
     return {
-        name: Request(keys.scenarios or figures.scenarios, keys.width or figures.width)
+        name: Request(
+            keys.scenarios or figures.scenarios, keys.width or figures.width, bool(keys.scenarios)
+        )
         for name, keys in own.items()
     }

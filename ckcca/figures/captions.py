@@ -11,7 +11,7 @@ HEADLINE_CAPTIONS = {
     "line spans the sizes that were fitted, at an arbitrary height. Bars are two standard errors.",
     "headline-levels": "How often each test rejects. A point is one law at one sample size. Under "
     "a null, a sound test stays near the grey line or left of it.",
-    "headline-rates": "How fast the error falls, for each θ. Higher is faster, and a point below "
+    "headline-rates": "How fast the error falls, for each θ. Higher is faster, and a solid point below "
     "a theorem's curve breaks its promise. Hollow points have not reached their limit at the "
     "sizes simulated.",
 }
@@ -21,8 +21,9 @@ CAPTIONS = {
     "intervals. Theorem 1 promises that the limit lies on or above its curve. The true limit is a "
     "leading-order derivation. A dash is the slope that the law predicts over the same window of "
     "m. Where that is over 10% from the limit, the point is hollow: it has not yet converged.",
-    "verdicts": "Claims against measurements. Each point is a rate. A claim is "
-    "an upper bound on the error, so it holds on the shaded diagonal (tight) and above it (slack).",
+    "verdicts": "Claims against measurements. Each point is a rate. A claim is an upper bound on "
+    "the error, so it holds on the shaded diagonal, where it is *tight*, and above it, where it is "
+    "*slack*.",
     "methods": "The methods side by side. All see the same samples, and the schedule is shown at "
     "up to four θ. Bars are two standard errors, and hollow points are sizes that the law does not "
     "resolve.",

@@ -25,6 +25,8 @@ class Request(NamedTuple):
 
     scenarios: tuple[str, ...] = ()
     width: float | None = None
+    # Whether the scenarios were named for this figure, and not for all.
+    is_chosen: bool = False
 
 
 class Page(NamedTuple):
@@ -32,7 +34,7 @@ class Page(NamedTuple):
     scenarios: tuple[str, ...] = ()
     claims: tuple[str, ...] = ()
     width: float = WIDTH
-    # Whether the config named the scenarios. If not, a figure with little room picks among them.
+    # Unless they were chosen for it, a figure with little room picks among the scenarios.
     is_chosen: bool = False
 
     @property
@@ -142,5 +144,5 @@ def plan_pages(
         width = request.width or (HEADLINE_WIDTH if kind == "headline" else WIDTH)
         for number, page in enumerate(pages_of(kind, request), start=1):
             name = kind if number == 1 else f"{kind}-{number}"
-            pages[name] = page._replace(width=width, is_chosen=bool(request.scenarios))
+            pages[name] = page._replace(width=width, is_chosen=request.is_chosen)
     return pages

@@ -11,7 +11,9 @@ from markupsafe import Markup, escape
 from ckcca.report.wording import MEANINGS
 
 _MARKUP = re.compile(
-    rf"\\(?P<sign>[\\$*])|\$(?P<tex>[^$]+)\$|\*(?P<verdict>{'|'.join(MEANINGS)})\*"
+    r"\\(?P<sign>[\\$*])"
+    r"|\$(?P<tex>[^$]+)\$(?P<stop>[,.;:)]*)"
+    rf"|\*(?P<verdict>{'|'.join(MEANINGS)})\*"
 )
 _BREAKS = frozenset("=≤≥<>≈+−")
 # A formula with fewer symbols than this is kept on one line.
@@ -51,12 +53,14 @@ def _tidy(symbol: Element) -> None:
 
 
 @cache
-def mathml(tex: str) -> str:
+def mathml(tex: str, stop: str) -> str:
+    """With the punctuation that follows it, which must not start a line."""
     (row,) = convert_to_element(tex)
     for symbol in row.iter():
         _tidy(symbol)
     lines = ("".join(tostring(one, "unicode") for one in line) for line in _lines(list(row)))
-    return "<wbr>".join(f"<math>{line}</math>" for line in lines if line)
+    *pieces, last = (f"<math>{line}</math>" for line in lines)
+    return "<wbr>".join([*pieces, f'<span class="whole">{last}{stop}</span>' if stop else last])
 
 
 class Typesetter:
@@ -67,7 +71,7 @@ class Typesetter:
 
     def _markup(self, found: re.Match[str]) -> str:
         if tex := found["tex"]:
-            return mathml(tex)
+            return mathml(tex, found["stop"])
         if (verdict := found["verdict"]) is None:
             return found["sign"]
         if verdict in self._defined:

@@ -75,12 +75,6 @@ def place(row: Any) -> str:
     return f"{quoted(row.scenario)}{theta}"
 
 
-def series(row: Any) -> str:
-    """What was measured, and where."""
-    components = "" if pd.isna(row.components) else f" ({row.components})"
-    return f"{quoted(row.quantity)}{components} of {quoted(row.method)} on {place(row)}"
-
-
 def tally(verdicts: pd.Series, noun: str = "rate") -> str:
     """As in "tight in 3 and slack in 1 of 4 rates". A claim's silence is not counted."""
     found = verdicts.value_counts()

@@ -23,6 +23,7 @@ def test_a_figures_own_keys_win_and_give_the_order():
     pages = load_study(STUDY, figures=figures).pages
     assert (pages["errors"].scenarios, pages["errors"].width) == (("b", "a"), 6)
     assert {pages[name].scenarios for name in ("headline", "choice", "verdicts")} == {("a",)}
+    assert (pages["errors"].is_chosen, pages["headline"].is_chosen) == (True, False)
     assert pages["blocks"].width == 3
 
 

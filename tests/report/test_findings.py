@@ -190,17 +190,15 @@ def test_tight_rates_need_no_further_words():
     [
         (
             [{"quantity": "noise", "measured": 0.5}, {}, {"theta": 0.2, "measured": 0.2}],
-            r"For “hs” of “schedule” on “a” at $\theta = 0.2$, the exponent is 0.200, that "
-            "error's highest.",
+            r"The highest exponent of “hs” is 0.200, by “schedule” on “a” at $\theta = 0.2$.",
         ),
         (
-            [{"quantity": "q", "components": 2, "method": "f", "theta": nan}, {"measured": nan}],
-            "For “q” (2) of “f” on “a”, the exponent is 0.100, that error's highest.",
+            [{"quantity": "q", "method": "f", "theta": nan}, {"measured": nan}],
+            "The highest exponent of “q” is 0.100, by “f” on “a”.",
         ),
         (
             [{"quantity": "q"}, {"quantity": "noise", "measured": 0.5}],
-            r"For “q” of “schedule” on “a” at $\theta = 0.1$, the exponent is 0.100, that "
-            "error's highest.",
+            r"The highest exponent of “q” is 0.100, by “schedule” on “a” at $\theta = 0.1$.",
         ),
         (
             [{"measured": nan}],
@@ -280,6 +278,11 @@ def test_a_claim_is_quoted_at_its_worst_rate():
         ],
         [],
     )
+
+
+def test_a_claims_rate_is_named_with_its_components():
+    verdicts = table("verdicts", {"quantity": "q", "components": 2})
+    assert "For “q” (2) of “schedule”" in own_claims.topic(verdicts, [claim("mine")]).lead[0]
 
 
 def test_of_many_claims_the_violated_lead():

@@ -6,7 +6,7 @@ import pandas as pd
 
 from ckcca.figures.selection import most_telling_first
 from ckcca.report.findings.topic import Topic
-from ckcca.report.wording import exponent, quoted, series, share, tally
+from ckcca.report.wording import exponent, place, quoted, share, tally
 from ckcca.theory.claims import Claim
 
 MOST_IN_THE_LEAD = 3
@@ -23,8 +23,10 @@ def _judged(claim: Claim, rows: pd.DataFrame) -> str:
     if (measured := rows.dropna(subset=["claimed", "measured"])).empty:
         return sentence
     row = next(measured.itertuples())
+    components = "" if pd.isna(row.components) else f" ({row.components})"
     return (
-        f"{sentence} For {series(row)}, it claims {exponent(row.claimed)}, and "
+        f"{sentence} For {quoted(row.quantity)}{components} of {quoted(row.method)} on "
+        f"{place(row)}, it claims {exponent(row.claimed)}, and "
         f"{exponent(row.measured)} is measured."
     )
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ckcca.report.findings.topic import Topic
-from ckcca.report.wording import brief_tally, exponent, named, series, share, span, tally
+from ckcca.report.wording import brief_tally, exponent, named, place, quoted, share, span, tally
 
 
 def _corrected(rates: pd.DataFrame) -> Iterator[str]:
@@ -56,7 +56,10 @@ def _at_best(rates: pd.DataFrame) -> Iterator[str]:
     elif len(rows := errors if len(errors) else measured):
         rows = rows[rows.quantity == rows.quantity.iloc[0]]
         row = next(rows.nlargest(1, "measured").itertuples())
-        yield f"For {series(row)}, the exponent is {exponent(row.measured)}, that error's highest."
+        yield (
+            f"The highest exponent of {quoted(row.quantity)} is {exponent(row.measured)}, by "
+            f"{quoted(row.method)} on {place(row)}."
+        )
     elif len(rates):
         yield "No rate could be measured: a slope needs three sizes that the law resolves."
 
