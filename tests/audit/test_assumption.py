@@ -1,10 +1,12 @@
 import math
+import re
 
 import numpy as np
 import pytest
 from scipy.special import zeta
 
 from ckcca.audit import assumption
+from ckcca.audit.cases import covariances_of
 from ckcca.operators.nccco import Eigensystem
 
 
@@ -40,3 +42,26 @@ def test_a_finite_contingency_with_and_without_aa(found, figure):
     whole, half = geometric_sum(terms), geometric_sum(terms / 2)
     assert 0.3 < figure(evidence, "the sum is") / whole < 3.3
     assert 0.3 < figure(evidence, "multiplied it by") / (whole / half) < 3.3
+
+
+def test_a_bound_that_is_attained_once_is_not_loose(planted):
+    excess = iter([1.0])
+    row = planted(
+        assumption.contingency_bound,
+        assumption,
+        "squared_contingency",
+        lambda value: value - next(excess, 0),
+    )
+    assert row["status"] == "holds"
+    assert re.search(r"by -?0.000000 to 1.000000", row["evidence"])
+
+
+def test_remark_2_is_tried_on_unregularised_operators_and_a_range_of_r(monkeypatch):
+    tried = []
+    monkeypatch.setattr(assumption, "source_norms", lambda *case: tried.append(case) or (1, 1))
+    exact = covariances_of(*np.random.default_rng(0).standard_normal((2, 40, 1)))
+    monkeypatch.setattr(assumption, "covariances_of", lambda x, y: exact)
+    assumption.remark_2(np.random.default_rng(0))
+    operators, _, orders = zip(*tried, strict=True)
+    np.testing.assert_allclose(operators, (exact.yx / np.sqrt(exact.xx * exact.yy)).item())
+    assert (min(orders), max(orders)) == pytest.approx((0, 3), abs=0.1)

@@ -2,6 +2,7 @@ import math
 
 import numpy as np
 import pytest
+from helpers import THREE_SYMBOLS
 
 from ckcca.audit import canonical
 from ckcca.audit.cases import table_law, two_signs
@@ -35,6 +36,7 @@ def test_for_one_sign_the_error_is_the_ridges_bias(found, figure):
             assert row["III"] == pytest.approx(1 - (1 + row["m"] ** -row["theta"]) ** -0.5)
     far = list(range(2, 16))
     assert sizes == {"one sign": far, "three symbols": far, "gaussian": [2, 3, 4, 5]}
+    assert figure(finding.evidence, "at most") == 1
     assert len(finding.printed) == 10 * len(rows)
     figures = [figure(finding.evidence, words) for words in ("error is", ", II is", "III is")]
     assert figures == pytest.approx([1e15**-0.2 / 2, 0, 1e15**-0.2 / 2])
@@ -45,3 +47,18 @@ def test_the_error_is_held_to_the_sum_of_all_three(monkeypatch, error, status):
     monkeypatch.setattr(canonical, "terms", lambda *_: [error, 1, 2, 4])
     monkeypatch.setattr(canonical, "REPLICATES", 1)
     assert canonical.remark_4(np.random.default_rng(0))[0].status == status
+
+
+def test_term_3_on_three_symbols_is_that_of_a_dense_computation(found):
+    joint = np.array(THREE_SYMBOLS) / np.sum(THREE_SYMBOLS)
+    x, y = joint.sum(axis=(1, 2)), joint.sum(axis=(0, 2))
+    conditional = joint.sum(axis=2) - sum(
+        np.outer(layer.sum(axis=0), layer.sum(axis=1)) / layer.sum() for layer in joint.T
+    )
+    # With the delta kernel a function's coordinates are its values, here centred.
+    function = np.linalg.svd(conditional / np.sqrt(np.outer(x, y))).U[:, 0] / np.sqrt(x)
+    values, vectors = (part[..., 1:] for part in np.linalg.eigh(np.diag(x) - np.outer(x, x)))
+    singular = np.sqrt(values) * (function @ vectors)
+    row = next(row for row in found(canonical.remark_4)[1] if row["law"] == "three symbols")
+    shrinkage = np.sqrt(values / (values + row["m"] ** -row["theta"]))
+    assert row["III"] == pytest.approx(np.linalg.norm((1 - shrinkage) * singular), rel=1e-9)

@@ -56,3 +56,8 @@ def test_covariances_without_z():
     sample = cases.covariances_of(x, 2 * x)
     assert (sample.yx.item(), sample.zz.size) == (2, 0)
     assert cases.decades(2, 4) == (100, 1000, 10000)
+
+
+def test_random_laws_have_each_kind_of_kernel(rng, monkeypatch):
+    monkeypatch.setattr(cases, "table_law", lambda table, kernel, scale: kernel)
+    assert {cases.random_law(rng) for _ in range(30)} == {"delta", "rbf", "laplacian"}

@@ -1,6 +1,7 @@
 """Every row of the audit: its status, what would change it, and its text."""
 
 import csv
+import inspect
 import re
 
 import numpy as np
@@ -10,7 +11,6 @@ from helpers import ROOT
 from ckcca.audit import assumption, canonical, covariances, gram, lemmas, multiple, run
 from ckcca.audit.causes import CAUSES
 from ckcca.audit.finding import Finding
-from ckcca.theory import bounds
 
 FALSE = {
     "theorem-1": ("saturation", "substantive"),
@@ -80,38 +80,50 @@ def test_the_published_table_says_what_the_audit_says(row):
     assert without_figures(published["evidence"]).startswith(without_figures(row["evidence"]))
 
 
-def slightly(value):
-    return value * (1 + 1e-4)
+def once(fault):
+    """The fault, at the first call alone."""
+    faults = iter([fault])
+    return lambda value: next(faults, lambda value: value)(value)
+
+
+def one_entry_off(matrix):
+    return matrix + 0.002 * np.eye(1, matrix.size).reshape(matrix.shape)
 
 
 @pytest.mark.parametrize(
-    ("experiment", "owner", "name", "fault"),
+    ("experiment", "name", "fault", "words", "worst"),
     [
-        (gram.unconditional_gram_formula, gram, "top_by_gram", slightly),
-        (gram.dual_coefficients, gram, "dual_of", slightly),
-        (covariances.proposition_1, covariances, "proposition_1_error", lambda error: error + 1e-6),
-        (covariances.proposition_2, covariances, "proposition_2_norms", lambda _: (1.001, 0, 0)),
-        (covariances.proposition_2, covariances, "proposition_2_norms", lambda _: (0, 1.001, 0)),
-        (covariances.proposition_2, covariances, "proposition_2_norms", lambda _: (0, 0, 0.001)),
+        (gram.unconditional_gram_formula, "top_by_gram", lambda top: top + 0.002, "to", 0.002),
+        (gram.dual_coefficients, "dual_errors", lambda errors: [*errors, 0.002], "to", 0.002),
+        (covariances.proposition_1, "proposition_1_error", lambda _: 0.002, "to", 0.002),
+        (covariances.proposition_2, "proposition_2_norms", lambda _: (1.002, 0, 0), "reach", 1.002),
+        (covariances.proposition_2, "proposition_2_norms", lambda _: (0, 1.002, 0), "and", 1.002),
+        (covariances.proposition_2, "proposition_2_norms", lambda _: (0, 0, 0.002), "to", 0.002),
         (
             covariances.conditional_covariance,
-            covariances,
             "conditional_covariances",
-            lambda sides: (slightly(sides[0]), sides[1]),
+            lambda sides: (one_entry_off(sides[0]), sides[1]),
+            "to",
+            0.002,
         ),
-        (assumption.remark_2, assumption, "source_norms", lambda _: (1, slightly(1))),
-        (assumption.contingency_bound, assumption, "squared_contingency", lambda c: c - 1.001),
-        (assumption.aa_from_contingency, assumption, "quad", lambda c: (slightly(c[0]), 0)),
-        (assumption.aa_from_contingency, assumption, "aa_series", lambda _: (0, 0.001)),
-        (lemmas.error_split, lemmas, "split", lambda terms: terms[1:]),
-        (lemmas.lemma_2, bounds, "lemma_2_factor", lambda factor: 0.8 * factor),
+        (assumption.remark_2, "source_norms", lambda _: (1, 1.002), "relative", 0.002),
+        (assumption.contingency_bound, "squared_contingency", lambda c: c - 1.002, "to", 1),
+        (assumption.aa_from_contingency, "quad", lambda _: (0.195, 0), "C^2 =", 0.195),
+        (assumption.aa_from_contingency, "aa_series", lambda _: (1, 0.002), "M_1^2 =", 10),
+        (lemmas.error_split, "split", lambda terms: [one_entry_off(sum(terms))], "to", 0.002),
+        (lemmas.lemma_2, "lemma_2_share", lambda _: 1.002, "at most", 1.002),
     ],
 )
-def test_a_statement_that_holds_would_fail_if_it_were_wrong(
-    planted, experiment, owner, name, fault
+def test_one_wrong_case_fails_a_statement_and_shows_in_its_evidence(
+    planted, figure, experiment, name, fault, words, worst
 ):
-    row = planted(experiment, owner, name, fault)
-    assert (row["status"], row["cause"]) == ("false-as-printed", "unexplained")
+    row = planted(experiment, inspect.getmodule(experiment), name, once(fault))
+    assert (row["status"], row["cause"], row["violations"]) == (
+        "false-as-printed",
+        "unexplained",
+        1,
+    )
+    assert figure(row["evidence"], words) == pytest.approx(worst)
 
 
 def test_each_experiment_has_its_own_generator_by_position(monkeypatch):

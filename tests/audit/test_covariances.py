@@ -35,3 +35,11 @@ def test_a_poor_kernel_on_z_leaves_the_variance_of_z_squared(found, figure):
     evidence = found(covariances.conditional_covariance).evidence
     assert figure(evidence, "left side is") == round(2 / 3 * 1 / 3, 4)
     assert figure(evidence, "right side is") == 0
+
+
+def test_proposition_1_sees_one_wrong_entry(monkeypatch):
+    law = table_law(np.ones((3, 2, 1)))
+    exact = law.population.covariances()
+    wrong = exact._replace(yx=np.array([[0, 0.25]]))
+    monkeypatch.setattr(Population, "covariances", lambda _: wrong)
+    assert covariances.proposition_1_error(law) == pytest.approx(0.25)

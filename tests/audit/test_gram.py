@@ -41,3 +41,9 @@ def test_dual_coefficients_that_are_too_large_show_in_every_error(monkeypatch):
     monkeypatch.setattr(gram, "dual_of", lambda *arguments: 3 * right(*arguments))
     # The function is linear in them, the constraint and the value quadratic; σ̂₁ = 3/16.
     assert gram.dual_errors([SIGNS] * 3, 3) == pytest.approx([2, 8, 2, 8, 8 * 3 / 16])
+
+
+def test_the_evidence_quotes_the_corrected_formulas_worst_error(planted, figure):
+    excess = iter([0.002])
+    row = planted(gram.gram_formula, gram, "top_by_moments", lambda top: top + next(excess, 0))
+    assert (figure(row["evidence"], "right to"), row["correction_holds"]) == (0.002, False)

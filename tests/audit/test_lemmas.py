@@ -119,3 +119,20 @@ def test_lemma_2_is_nearly_attained(found, figure):
     evidence = found(lemmas.lemma_2).evidence
     assert 0.9 < figure(evidence, "at most") <= 1
     assert evidence.endswith("from 0.05 to 3.")
+
+
+@pytest.mark.parametrize(
+    ("experiment", "joint"),
+    [(lemmas.lemma_1, [[0.8, 0], [0, 0.2]]), (lemmas.lemma_5, [[3 / 8, 1 / 8], [1 / 8, 3 / 8]])],
+)
+def test_the_counterexample_is_the_law_that_its_evidence_names(monkeypatch, experiment, joint):
+    laws = []
+    monkeypatch.setattr(
+        lemmas.ProbableBound, "failures", lambda _, law, size, rng: laws.append(law) or (0, 0)
+    )
+    experiment(np.random.default_rng(0))
+    np.testing.assert_allclose(laws[0].probabilities[..., 0], joint)
+
+
+def test_lemma_2_may_be_attained(planted):
+    assert planted(lemmas.lemma_2, lemmas, "lemma_2_share", lambda _: 1.0)["status"] == "holds"

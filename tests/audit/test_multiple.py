@@ -1,9 +1,14 @@
+from itertools import cycle
+
 import numpy as np
 import pytest
+from scipy.linalg import subspace_angles
 
 from ckcca.audit import multiple, optimisers
 from ckcca.audit.cases import covariances_of
+from ckcca.operators.filters import tikhonov
 from ckcca.operators.moments import Covariances
+from ckcca.scenarios import Cells
 
 # With ε = 0.1 the metrics are 4 and 1, so that the singular values are 0.4, 0.3 and 0.1.
 DIAGONAL = Covariances(
@@ -87,3 +92,43 @@ def test_blocks_converge_and_a_single_vector_does_not(found, figure):
     assert figure(finding.evidence, "alone is") == round(single[-1], 2)
     assert single[-1] == pytest.approx(0.5**0.5, abs=0.15)
     assert len(finding.printed) == 20 * 13
+
+
+def test_the_evidence_quotes_the_worst_problem(monkeypatch, rng, figure):
+    problems = []
+
+    def compare(sample, count, rng):
+        problems.append((len(sample.xx), count))
+        step = len(problems)
+        return multiple.Comparison(1e-12 * step, 1e-8 * step, 0, gap=1)
+
+    monkeypatch.setattr(multiple, "compare", compare)
+    evidence = multiple.theorem_3(rng).evidence
+    assert set(problems[:4]) == {(3, 1)}
+    assert set(problems) == {(3, 1), (3, 2), (4, 1), (4, 2), (4, 3)}
+    # There are 24 calls, and the figures have one digit.
+    assert figure(evidence, "values to") == pytest.approx(2e-11)
+    assert figure(evidence, "recovered to") == pytest.approx(2e-7)
+
+
+def test_a_tie_is_judged_by_its_farthest_solutions(monkeypatch, rng, figure):
+    results = cycle([multiple.Comparison(1e-12, 0.1, 0, 1), multiple.Comparison(0, 0.9, 0, 1)])
+    monkeypatch.setattr(multiple, "compare", lambda *_: next(results))
+    assert figure(multiple.theorem_3(rng).evidence, "solutions stay") == 0.9
+
+
+def test_the_first_blocks_distance_is_the_ridges_bias(found):
+    population = Cells.model_validate({"jitters": 2, "points": 48}).law(0).population
+    rows = found(multiple.section_3_inequality)[1]
+    last = [row for row in rows if row["span"] == "block 1"][-1]
+    regularised = population.regularised(last["m"] ** -last["theta"], tikhonov)
+    angles = subspace_angles(np.linalg.svd(regularised).Vh[:2].T, population.truth.x[:, :2])
+    assert last["rms"] == pytest.approx(np.linalg.norm(np.sin(angles)), rel=1e-2)
+
+
+@pytest.mark.parametrize(("whole", "status"), [(5, "holds"), (5.01, "false-as-printed")])
+def test_the_blocks_distances_add_in_squares(monkeypatch, rng, whole, status):
+    distances = cycle([3, 4, whole, 1])
+    monkeypatch.setattr(multiple, "subspace_distance", lambda *_: next(distances))
+    monkeypatch.setattr(multiple, "REPLICATES", 1)
+    assert multiple.section_3_inequality(rng)[0].status == status

@@ -67,12 +67,16 @@ def test_the_squared_operators_factor_is_4_and_can_be_2(monkeypatch, factor, sta
     assert f"at most {factor:.3f}" in row["evidence"]
 
 
-@pytest.mark.parametrize("experiment", [perturbation.lemma_3, perturbation.spectral_gap])
-def test_an_understated_distance_is_a_violation(monkeypatch, experiment):
+@pytest.mark.parametrize(
+    ("experiment", "words"),
+    [(perturbation.lemma_3, "at most 1.001001 of"), (perturbation.spectral_gap, "It fails in 1 ")],
+)
+def test_an_understated_distance_is_a_violation(monkeypatch, experiment, words):
     # The gap closes by twice the distance, so both bounds are attained.
     case = Perturbation.of(TIED, np.sqrt(np.diag([0.54, 0.54, 0.26])), 2)
     row = on([case, case._replace(distance=0.0999)], experiment, monkeypatch)
     assert (row["cases"], row["violations"]) == (2, 1)
+    assert words in row["evidence"]
 
 
 def test_a_gap_in_sigma_would_not_do(monkeypatch, figure):

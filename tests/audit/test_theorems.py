@@ -42,8 +42,8 @@ def test_davis_kahan_has_the_factor_4_over_the_gap_in_sigma_squared(
     def with_set_errors(*arguments, **table):
         outcome = run(*arguments, **table)
         list(outcome.rate_rows())
-        errors = {"hs": 0.01, "subspace_x": share * 4 * 0.01 / tau}
-        monkeypatch.setattr(Outcome, "errors", lambda _, one: np.array([errors[one.quantity.name]]))
+        errors = {"hs": [0.01, 0.01], "subspace_x": [0, share * 4 * 0.01 / tau]}
+        monkeypatch.setattr(Outcome, "errors", lambda _, one: np.array(errors[one.quantity.name]))
         return outcome
 
     monkeypatch.setattr(theorems, "_run", with_set_errors)
