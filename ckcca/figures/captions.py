@@ -11,8 +11,8 @@ HEADLINE_CAPTIONS = {
     "line spans the sizes that were fitted, at an arbitrary height. Bars are two standard errors.",
     "headline-levels": "How often each test rejects. A point is one law at one sample size. Under "
     "a null, a sound test stays near the grey line or left of it.",
-    "headline-rates": "How fast the error falls, for each θ. Higher is faster, and a solid point below "
-    "a theorem's curve breaks its promise. Hollow points have not reached their limit at the "
+    "headline-rates": "How fast the error falls, for each θ. Higher is faster, and a solid point "
+    "below a theorem's curve breaks its promise. Hollow points have not reached their limit at the "
     "sizes simulated.",
 }
 
