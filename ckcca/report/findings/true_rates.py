@@ -1,0 +1,79 @@
+"""How fast the errors really fall."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from ckcca.report.findings.topic import Topic
+from ckcca.report.wording import brief_tally, exponent, named, place, quoted, share, span, tally
+
+
+def _corrected(rates: pd.DataFrame) -> Iterator[str]:
+    if len(rates):
+        verdicts = brief_tally(rates.verdict_corrected)
+        yield f"Corrected by capping the smoothness at 1, Theorem 1 is {verdicts}."
+
+
+def _where_slack(rates: pd.DataFrame, schedules: pd.DataFrame) -> Iterator[str]:
+    slack = rates[rates.verdict_corrected == "slack"]
+    slack = slack.merge(schedules[["scenario", "s"]])
+    bias_leads = np.isclose(slack.corrected, slack.s * slack.theta)
+    if not bias_leads.all():
+        yield (
+            rf"In {(~bias_leads).sum()} of the corrected Theorem 1's *slack* rates, its noise term "
+            r"$1/2 - 3\theta/2$ sets the bound."
+        )
+    if bias_leads.any():
+        yield (
+            f"On {named(slack.scenario[bias_leads])}, the corrected Theorem 1 is *slack* even "
+            r"where its bias term $s\theta$ sets the bound."
+        )
+
+
+def _derived(sharp: pd.Series) -> Iterator[str]:
+    if len(sharp):
+        yield (
+            r"For a bias $\varepsilon^b$ and noise $\varepsilon^{-g}/\sqrt m$, we derive the limit "
+            r"$\min(b\theta, 1/2 - g\theta)$, without proof; the measured slope has reached it in "
+            f"{share(int((sharp == 'tight').sum()), len(sharp), 'rate')}."
+        )
+
+
+def _departures(sharp: pd.Series) -> Iterator[str]:
+    if (sharp != "tight").any():
+        yield (
+            f"The derived limit is {tally(sharp)}. A slope that departs from it counts as "
+            "*pre-asymptotic*, never as *violated*."
+        )
+
+
+def _at_best(rates: pd.DataFrame) -> Iterator[str]:
+    measured = rates.dropna(subset="measured")
+    errors = measured[measured.quantity == "hs"]
+    if len(best := errors.measured[errors.method == "oracle"]):
+        yield rf"With the best $\varepsilon$, the measured exponent is {span(best)}."
+    elif len(rows := errors if len(errors) else measured):
+        rows = rows[rows.quantity == rows.quantity.iloc[0]]
+        row = next(rows.nlargest(1, "measured").itertuples())
+        yield (
+            f"The highest exponent of {quoted(row.quantity)} is {exponent(row.measured)}, by "
+            f"{quoted(row.method)} on {place(row)}."
+        )
+    elif len(rates):
+        yield "No rate could be measured: a slope needs three sizes that the law resolves."
+
+
+def topic(
+    rates: pd.DataFrame, papers: pd.DataFrame, verdicts: pd.DataFrame, schedules: pd.DataFrame
+) -> Topic:
+    """`papers` are the rates of the scenarios that have the paper's filter."""
+    spoken = papers.dropna(subset="corrected")
+    errors, subspaces = spoken[spoken.quantity == "hs"], spoken[spoken.quantity != "hs"]
+    derived = verdicts[(verdicts.claim == "sharp") & (verdicts.quantity == "hs")]
+    sharp = derived.verdict[derived.claimed.notna()]
+    lead = [*_at_best(rates), *_corrected(errors), *_derived(sharp)]
+    more = [*_where_slack(errors, schedules), *_departures(sharp)]
+    if len(subspaces):
+        more.append(f"Corrected, Theorem 2 is {tally(subspaces.verdict_corrected)}.")
+    return Topic("The true rates", [" ".join(lead)] if lead else [], more)
