@@ -142,12 +142,10 @@ class Basis:
     def _append(self, rows: Rows, inverse: Array, known: Array) -> None:
         self.support = np.append(self.support, rows)
         self.landmarks = self.block.points[self.support]
-        self._whitening = np.block(
-            [
-                [self._whitening, np.zeros((self.rank, len(rows)))],
-                [-inverse @ (known.T @ self._whitening), inverse],
-            ]
-        )
+        (rank, width), old = self._whitening.shape, self._whitening
+        self._whitening = np.zeros((rank + len(rows), width + len(rows)))
+        self._whitening[:rank, :width] = old
+        self._whitening[rank:] = np.hstack([-inverse @ (known.T @ old), inverse])
 
     def _chunks(self, rows: Rows) -> Iterator[tuple[Array, Array]]:
         """The features and residuals of these rows, a chunk at a time."""

@@ -94,8 +94,9 @@ class Rbf(DistanceKernel):
         a, b = stretch(a, self._root), stretch(b, self._root)
         a_norms, b_norms = squared_norms(a), squared_norms(b)
         # Two extra columns let one matrix product do all the sums.
-        left = np.vstack([2 * a.T, -a_norms, np.full(len(a), -1.0)])
-        exponent = left.T @ np.vstack([b.T, np.ones(len(b)), b_norms])
+        left, right = (np.ones((a.shape[1] + 2, len(rows))) for rows in (a, b))
+        left[:-2], left[-2], right[:-2], right[-1] = 2 * a.T, -a_norms, b.T, -b_norms
+        exponent = left.T @ right
         far_a, far_b = np.flatnonzero(a_norms > _FAR), np.flatnonzero(b_norms > _FAR)
         if len(far_a) and len(far_b):
             exponent[np.ix_(far_a, far_b)] = -scipy.spatial.distance.cdist(

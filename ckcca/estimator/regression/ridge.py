@@ -69,8 +69,12 @@ class Design:
         """Shape (rows, width). The first is the intercept's."""
         if self.index:
             z = np.hstack([z, self.index(z)])
-        parts = [term(self.views(z, coordinates)).T for coordinates, term in self.terms]
-        return np.vstack([np.ones(len(z)), *parts]).T
+        features, start = np.ones((self.width, len(z))), 1
+        for coordinates, term in self.terms:
+            values = term.kernel(term.landmarks, self.views(z, coordinates))
+            part = features[start : (start := start + len(term.intercept))]
+            np.matmul(term.coefficients.T, values, out=part)
+        return features.T
 
     def labels(self, z: Array) -> Rows:
         """Each row's absorbed level. An unseen one is −1."""
@@ -93,9 +97,12 @@ class Fitted:
         return np.vstack([self.at(self.design.features(z[rows]), z[rows]) for rows in chunks(z)])
 
     def at(self, features: Array, z: Array) -> Array:
-        labels = self.design.labels(z)
-        seen = (labels >= 0) & (labels < len(self.effects))
-        return features @ self.coefficients + self.effects[labels * seen] * seen[:, None]
+        fitted = features @ self.coefficients
+        if self.design.absorbed is not None:
+            labels = self.design.labels(z)
+            seen = (labels >= 0) & (labels < len(self.effects))
+            fitted[seen] += self.effects[labels[seen]]
+        return fitted
 
     def combine(self, weights: Array) -> "Fitted":
         mixed = self.coefficients @ weights, self.effects @ weights

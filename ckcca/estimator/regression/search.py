@@ -16,6 +16,8 @@ from ckcca.operators.moments import Array
 
 # The gain in log evidence that admits a term, for one target.
 WORTHWHILE = 3.0
+# What the features may miss of a term, as a share of the sampling error 1/√m.
+_NEGLIGIBLE = 0.1
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,7 @@ class Search:
             block = Block(self._views(z, term.coordinates), term.kernel, 1.0)
             basis = Basis(block, np.random.default_rng(self._seed))
             rank = max(term.max_rank, min(MAX_RANK, MAX_FEATURES // len(choice.weights)))
-            basis.cover(1 / (MAX_RANK * len(self._z) ** 0.5 * weight), rank)
+            basis.cover(_NEGLIGIBLE / (len(self._z) ** 0.5 * weight), rank)
             scaled = np.eye(basis.rank) * weight**0.5
             parts.append((term.coordinates, basis.expansion(scaled, np.zeros(basis.rank))))
         absorbed = self.nominees.absorbed if choice.level_weight else None
