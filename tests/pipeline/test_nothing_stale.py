@@ -3,6 +3,7 @@
 import shutil
 import sqlite3
 from contextlib import closing
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,8 @@ from ckcca.pipeline.plan import Plan
 from ckcca.study.csv_files import read_csv
 
 FORMAT_1 = Path(__file__).parent / "format-1"
+# Its Fourier sums are finufft 2.6's. Another release errs differently, so they are drawn again.
+REDRAWN = set() if version("finufft").startswith("2.6.") else {"circle"}
 ALL = [0, 1, 2]
 LAW = """
 from pathlib import Path
@@ -194,9 +197,11 @@ def test_a_breakdown_in_one_stored_replicate_is_the_one_that_is_rechecked(write,
 def test_a_folder_of_format_1_opens_is_reused_and_gives_its_tables(tmp_path):
     shutil.copytree(FORMAT_1, tmp_path, dirs_exist_ok=True)
     done = finished_jobs(run([*CKCCA, "run", "tables"], tmp_path))
-    assert (done["recheck"], done["simulate"]) == (5, 0)
+    assert done["recheck"] == 5
+    assert done["simulate"] <= len(REDRAWN)
     for name in ("errors", "rates", "replicates", "bounds"):
         old, new = (pd.read_csv(top / f"results/{name}.csv") for top in (FORMAT_1, tmp_path))
+        old, new = (table[~table.scenario.isin(REDRAWN)] for table in (old, new))
         pd.testing.assert_frame_equal(old, new[old.columns], rtol=1e-7, atol=1e-11)
     # Its figures were ours, and do not outlive its tables.
     assert not list(tmp_path.glob("results/figures/*"))
@@ -205,7 +210,7 @@ def test_a_folder_of_format_1_opens_is_reused_and_gives_its_tables(tmp_path):
 def test_format_1_is_not_trusted_with_a_neighbour_that_it_never_watched(write, tmp_path):
     shutil.copytree(FORMAT_1, tmp_path, dirs_exist_ok=True)
     write({"neighbour.py": "RHO = 0.4"})
-    assert {name for name, numbers in simulated().items() if numbers} == {"own"}
+    assert {name for name, numbers in simulated().items() if numbers} - REDRAWN == {"own"}
 
 
 def test_a_later_format_is_refused(write):
