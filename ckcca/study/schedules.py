@@ -24,7 +24,7 @@ def _in_theory(outcome: Outcome) -> Row:
     if not (0 < bias_order < math.inf and 0 < s < math.inf):
         # Without a bias that falls like a power, there is nothing to balance.
         return row
-    paper = exponents.best_theta(s, 1.5)
+    paper = exponents.best_theta(s, exponents.PAPER_NOISE_GROWTH)
     return row | {
         "paper_theta": paper,
         "paper_exponent": exponents.guaranteed(paper, s),

@@ -3,7 +3,9 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from fractions import Fraction
 
+from ckcca.theory.exponents import PAPER_NOISE_GROWTH
 from ckcca.theory.formulas import Formula
 
 
@@ -42,8 +44,11 @@ def _built_in(
 
 
 def _theorem(name: str, smoothness: str, divisor: int, quantities: tuple[str, ...]) -> Claim:
-    exponent = f"min(1/2 - 3*theta/2, {smoothness}*theta) / {divisor}"
-    return _built_in(name, exponent, quantities, ("schedule",), f"theta < 1/3 and {smoothness} > 0")
+    growth = Fraction(PAPER_NOISE_GROWTH)
+    noise = f"1/2 - {growth.numerator}*theta/{growth.denominator}"
+    exponent = f"min({noise}, {smoothness}*theta) / {divisor}"
+    when = f"theta < {1 / (2 * growth)} and {smoothness} > 0"
+    return _built_in(name, exponent, quantities, ("schedule",), when)
 
 
 _SUBSPACES = ("subspace_x", "subspace_y")

@@ -3,7 +3,9 @@
 import math
 from collections.abc import Callable
 
-THETA_LIMIT = 1 / 3
+# The paper bounds the noise by ε^-3/2/√m, which falls only while θ < 1/3.
+PAPER_NOISE_GROWTH = 3 / 2
+THETA_LIMIT = 0.5 / PAPER_NOISE_GROWTH
 _STEP = 10**0.25
 _VISIBLE = 1e-9
 
@@ -20,7 +22,7 @@ def guaranteed(theta: float, smoothness: float) -> float:
     """
     if not (theta < THETA_LIMIT and smoothness > 0):
         return math.nan
-    return min(0.5 - 1.5 * theta, smoothness * theta)
+    return attained(theta, smoothness, PAPER_NOISE_GROWTH)
 
 
 def attained(theta: float, bias_order: float, noise_growth: float) -> float:
@@ -29,7 +31,7 @@ def attained(theta: float, bias_order: float, noise_growth: float) -> float:
 
 
 def best_theta(bias_order: float, noise_growth: float) -> float:
-    """The θ at which bias and noise balance. The paper's bound has noise_growth = 3/2."""
+    """The θ at which bias and noise balance."""
     return 0.5 / (bias_order + noise_growth)
 
 
