@@ -46,7 +46,8 @@ class Formula:
                 f"{text!r} is not a formula; write each product with *, as in 2*theta, and put "
                 "the formula in quotes"
             ) from None
-        called = [node.func for node in nodes if isinstance(node, ast.Call)]
+        calls = [node for node in nodes if isinstance(node, ast.Call)]
+        called = [call.func for call in calls]
         for node in nodes:
             is_text = isinstance(node, ast.Constant) and type(node.value) not in (int, float)
             if is_text or not isinstance(node, _SYNTAX):
@@ -58,13 +59,11 @@ class Formula:
             if (node in called or isinstance(node, ast.Name)) and ast.unparse(node) not in known:
                 name = ast.unparse(node)
                 raise ValueError(f"{name!r} is unknown in {text!r}; {suggestion(name, known)}")
+        for call in calls:
+            if not call.args or (call.args[1:] and ast.unparse(call.func) not in ("min", "max")):
+                raise ValueError(f"a function in {text!r} has the wrong number of arguments")
         names = {node.id for node in nodes if isinstance(node, ast.Name) and node not in called}
-        formula = cls(text, tuple(sorted(names)))
-        try:
-            formula(dict.fromkeys(VARIABLES, 0.3))
-        except TypeError:
-            raise ValueError(f"a function in {text!r} has the wrong number of arguments") from None
-        return formula
+        return cls(text, tuple(sorted(names)))
 
     def __call__(self, values: Mapping[str, float]) -> float:
         """NaN if a variable that it needs is unknown, or if it has no value there."""

@@ -75,6 +75,8 @@ def test_a_formula_that_needs_an_unknown_has_no_value(text):
         ("2theta", "write each product"),
         ("min", "unknown"),
         ("sqrt(1, 2)", "wrong number of arguments"),
+        ("sqrt(1, 2) if theta > 0.5 else 1", "wrong number of arguments"),
+        ("min()", "wrong number of arguments"),
         ("1+" * 300 + "1", "at most 500"),
         (None, "expected a number"),
     ],
