@@ -5,12 +5,16 @@ import sys
 from collections import Counter
 from pathlib import Path
 
+import numpy as np
+
 from ckcca.config import load_study
+from ckcca.methods.sample import Sample
 from ckcca.pipeline import jobs
 from ckcca.pipeline.plan import Plan
 
 ROOT = Path(__file__).parent.parent
 THREE_SYMBOLS = [[[6, 1], [2, 1], [1, 2]], [[1, 2], [5, 1], [1, 3]], [[2, 1], [1, 4], [2, 5]]]
+TABLE = {"family": "table", "probabilities": THREE_SYMBOLS}
 TINY = f"""\
 replicates: 4
 m: [1e3, 1e6, 1e9]
@@ -28,6 +32,13 @@ def experiment(**scenario):
 
 def law(**scenario):
     return experiment(**{"m": 1e6, **scenario}).law
+
+
+def sample_of(size, **scenario):
+    one = experiment(**scenario, m=size)
+    seeds = one.replicate_seeds(0)
+    draw = next(one.law.stream([size], np.random.default_rng(seeds), size))
+    return Sample(draw, one.spectral_filter, seeds)
 
 
 def run(command, folder, status=0, **environment):

@@ -43,8 +43,11 @@ def theorem_2_factor(first: float, following: float, multiplicity: int) -> float
 
 
 def theorem_2_condition(first: float, following: float) -> float:
-    """Theorem 2 applies once Theorem 1's bound is below this."""
-    return min((first**2 - following**2) / 16, first**2 / 8)
+    """Theorem 2 applies once Theorem 1's bound is below this.
+
+    The paper asks for min(τ/16, σ₁²/8), where τ = σ₁² − σ_(l+1)². The first is always the less.
+    """
+    return (first**2 - following**2) / 16
 
 
 def log10_size_for(level: float, constant: float, exponent: float, delta: float) -> float:

@@ -1,23 +1,14 @@
 import numpy as np
 import pytest
 import reference
-from helpers import THREE_SYMBOLS, experiment
+from helpers import TABLE, THREE_SYMBOLS, experiment, sample_of
 
 from ckcca import ConditionalKernelCCA, run_study
 from ckcca.methods import adaptive
 from ckcca.methods import noise_estimate as noise
-from ckcca.methods.sample import Sample
 from ckcca.operators.moments import Covariances
 
-TABLE = {"family": "table", "probabilities": THREE_SYMBOLS}
 SHIFT = {"family": "shift", "beta": 2.5, "points": 21}
-
-
-def sample_of(size, **scenario):
-    one = experiment(**scenario, m=size)
-    seeds = one.replicate_seeds(0)
-    draw = next(one.law.stream([size], np.random.default_rng(seeds), size))
-    return Sample(draw, one.spectral_filter, seeds)
 
 
 def values(scenario, **keys):
@@ -155,7 +146,7 @@ def test_the_estimator_method_is_the_shipped_estimator_on_the_samples_rows():
     keys = {"methods": "estimator", "quantities": ["singular_value", "function_x"], "components": 1}
     table = values({"family": "gaussian"}, m=500, **keys).query("replicate == 0").value
     assert table["estimator", "singular_value"].item() == pytest.approx(
-        abs(model.singular_values_[0] - 0.45)
+        abs(model.singular_values_[0] - (0.7 - 0.5 * 0.5))
     )
     # The first canonical function of a normal law is x itself.
     x = np.random.default_rng(0).standard_normal((200_000, 1))

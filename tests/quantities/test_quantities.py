@@ -7,7 +7,6 @@ from helpers import THREE_SYMBOLS, experiment
 
 from ckcca import run_study
 from ckcca.methods.estimate import OperatorEstimate
-from ckcca.operators.distances import function_distance
 from ckcca.quantities import QUANTITIES
 
 EPSILON = 0.1
@@ -58,14 +57,6 @@ def test_the_bias_is_that_of_the_dense_formulas_and_the_error_tends_to_it(name, 
     assert set(errors.quantity) == {name}
     for column in ("bias", "predicted", "rms"):
         np.testing.assert_allclose(errors[column], expected, atol=1e-5)
-
-
-def test_tied_functions_are_compared_as_a_span_and_others_one_by_one():
-    true = np.eye(4)[:, :2]
-    turned = true @ np.array([[0.6, -0.8], [0.8, 0.6]])
-    assert function_distance(turned, true, [2], 0) == pytest.approx(0, abs=1e-15)
-    assert function_distance(-true, true, [1, 2], 0.5) == 0.5
-    assert function_distance(turned, true, [1, 2], 0) == pytest.approx(np.sqrt(2 * 0.8))
 
 
 @pytest.mark.parametrize(

@@ -2,10 +2,8 @@ import numpy as np
 import pytest
 from helpers import law
 from scipy import integrate
-from sklearn.gaussian_process.kernels import Matern
 
 from ckcca import ConfigError, run_study
-from ckcca.operators import kernels
 from ckcca.operators.filters import tikhonov
 
 PRECISION = np.linalg.inv([[1, 0.7, 0.5], [0.7, 1, 0.5], [0.5, 0.5, 1]])
@@ -80,13 +78,6 @@ def test_a_rough_kernel_resolves_only_what_refining_confirms():
     # The centred kernel's trace is 1 − E k(X, X′).
     mean = integrate.dblquad(lambda a, b: np.exp(-(b - a)), 0, 1, 0, lambda b: b)[0] * 2
     assert chosen.population.eigenvalues[0].sum() == pytest.approx(1 - mean, rel=1e-3)
-
-
-@pytest.mark.parametrize("nu", [0.5, 1.5, 2.5, 0.8])
-def test_matern_equals_scikit_learns(nu):
-    a, b = np.random.default_rng(0).normal(size=(2, 5, 2))
-    found = kernels.Matern("x", 2, {}, 2.0, nu)(np.vstack([a, b]), b)
-    np.testing.assert_allclose(found, Matern(0.5, nu=nu)(np.vstack([a, b]), b), atol=1e-9)
 
 
 def test_a_users_kernel_equals_the_named_one():

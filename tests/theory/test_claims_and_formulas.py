@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import pytest
 from helpers import THREE_SYMBOLS
@@ -17,7 +18,11 @@ VALUES = {"theta": 0.1, "r": 2, "q": 3, "t": 4, "s": 1, "alpha": 4, "b": 0.5, "g
         ("theorem-1", 0.3, 0.05),
         ("theorem-1", 1 / 3, math.nan),
         ("theorem-2", 0.1, 0.1),
+        ("theorem-2", 0.3, 0.025),
+        ("theorem-2", 0.4, math.nan),
         ("theorem-1-corrected", 0.1, 0.1),
+        ("theorem-1-corrected", 0.3, 0.05),
+        ("theorem-2-corrected", 0.1, 0.05),
         ("theorem-2-corrected", 0.3, 0.025),
         ("sharp", 0.4, 0.2),
         ("sharp", 0.8, 0.3),
@@ -27,6 +32,41 @@ VALUES = {"theta": 0.1, "r": 2, "q": 3, "t": 4, "s": 1, "alpha": 4, "b": 0.5, "g
 def test_built_in_claims_by_hand(name, theta, expected):
     (claim,) = (one for one in claims.BUILT_IN if one.name == name)
     assert claim.claimed(VALUES | {"theta": theta}) == pytest.approx(expected, nan_ok=True)
+
+
+@pytest.mark.parametrize("roughest", "rqt")
+def test_the_printed_exponent_follows_the_least_of_r_q_and_t(roughest):
+    assert claims.PRINTED[0].claimed(VALUES | {roughest: 0.5}) == pytest.approx(0.05)
+    assert math.isnan(claims.PRINTED[0].claimed(VALUES | {roughest: 0}))
+
+
+@pytest.mark.parametrize(
+    ("method", "quantity", "names"),
+    [
+        ("schedule", "hs", "theorem-1 theorem-1-corrected sharp"),
+        ("schedule", "subspace_x", "theorem-2 theorem-2-corrected sharp"),
+        ("schedule", "subspace_y", "theorem-2 theorem-2-corrected sharp"),
+        ("schedule", "noise", ""),
+        ("adaptive", "hs", "best-rate"),
+        ("oracle", "hs", "best-rate"),
+        ("oracle", "subspace_x", ""),
+        ("mine", "hs", ""),
+    ],
+)
+def test_each_built_in_claim_speaks_of_its_own_curves(method, quantity, names):
+    has_theta = method in ("schedule", "mine")
+    speaking = [one for one in claims.BUILT_IN if one.speaks_of("any", method, has_theta, quantity)]
+    assert [one.name for one in speaking] == names.split()
+
+
+def test_a_claim_keeps_to_its_scenarios_and_needs_theta_if_its_condition_does():
+    flat = claims.Claim("flat", Formula.parse(0.2), ("hs",), scenarios=("a",))
+    assert flat.speaks_of("a", "oracle", False, "hs")
+    assert not flat.speaks_of("b", "oracle", False, "hs")
+    limited = replace(flat, when=Formula.parse("theta < 1/4"))
+    assert limited.speaks_of("a", "schedule", True, "hs")
+    assert not limited.speaks_of("a", "oracle", False, "hs")
+    assert flat.claimed(VALUES) == limited.claimed(VALUES) == 0.2
 
 
 @pytest.mark.parametrize("theta", [0.05, 0.25, 0.5])
@@ -42,6 +82,9 @@ def test_the_claim_and_the_bound_use_one_exponent(theta):
         (0.25, 0.25),
         ("1e-1 * r**2", 0.4),
         ("max(r, q) / sqrt(t) if theta < 0.2 else 0", 1.5),
+        ("abs(-r) * log(t)", 2 * math.log(4)),
+        ("b +\n  g", 0.75),
+        ("1+" * 249 + "10", 259),
         ("1 / (s - 1)", math.nan),
         ("9**9**9**9", math.nan),
     ],
@@ -51,7 +94,7 @@ def test_formulas(text, value):
 
 
 @pytest.mark.parametrize(
-    ("text", "value"), [("r/(2*r + 1)", 0.5), ("1/r", 0), ("r*theta", math.inf)]
+    ("text", "value"), [("r/(2*r + 1)", 0.5), ("1/r", 0), ("r*theta", math.inf), ("-r", -math.inf)]
 )
 def test_an_infinite_exponent_gives_the_limit(text, value):
     assert Formula.parse(text)(VALUES | {"r": math.inf}) == value
@@ -77,7 +120,10 @@ def test_a_formula_that_needs_an_unknown_has_no_value(text):
         ("sqrt(1, 2)", "wrong number of arguments"),
         ("sqrt(1, 2) if theta > 0.5 else 1", "wrong number of arguments"),
         ("min()", "wrong number of arguments"),
-        ("1+" * 300 + "1", "at most 500"),
+        ("1+" * 250 + "1", "at most 500"),
+        (True, "expected a number"),
+        ("True", "may hold only"),
+        ("theta(1)", "'theta' is unknown"),
         (None, "expected a number"),
     ],
 )
