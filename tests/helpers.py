@@ -15,6 +15,12 @@ from ckcca.pipeline.plan import Plan
 ROOT = Path(__file__).parent.parent
 THREE_SYMBOLS = [[[6, 1], [2, 1], [1, 2]], [[1, 2], [5, 1], [1, 3]], [[2, 1], [1, 4], [2, 5]]]
 TABLE = {"family": "table", "probabilities": THREE_SYMBOLS}
+# X and Y are ±1 with correlation ½. So each λ is 1, V = ½, and V̂ has the variance ¾/(1+ε)²/m.
+SIGNS = TABLE | {
+    "probabilities": [[[3], [1]], [[1], [3]]],
+    "kernel": "linear",
+    "points": {"x": [1, -1], "y": [1, -1]},
+}
 TINY = f"""\
 replicates: 4
 m: [1e3, 1e6, 1e9]

@@ -1,13 +1,17 @@
 """Each quantity's exact bias, by dense formulas on the cells of a table."""
 
+import math
+
 import numpy as np
 import pytest
 import reference
-from helpers import THREE_SYMBOLS, experiment
+from helpers import TABLE, THREE_SYMBOLS, experiment
 
 from ckcca import run_study
 from ckcca.methods.estimate import OperatorEstimate
 from ckcca.quantities import QUANTITIES
+from ckcca.quantities.own import OwnQuantity
+from ckcca.support.user_code import UserCode, UserCodeError
 
 EPSILON = 0.1
 
@@ -39,7 +43,15 @@ def dense_biases():
         each = np.minimum(*(np.sum((found + sign * true) ** 2, axis=0) for sign in (1, -1)))
         return np.sqrt(np.cumsum(each))
 
+    def tilt(side):
+        pairs = (np.linalg.svd(one)[side] for one in (ridged, exact))
+        found, true = (vectors[0] if side else vectors[:, 0] for vectors in pairs)
+        return [np.sqrt(1 - (found @ true) ** 2), 0]
+
     return {
+        "hs": [np.linalg.norm(ridged - exact)],
+        "subspace_x": tilt(2),
+        "subspace_y": tilt(0),
         "operator": [np.linalg.norm(ridged - exact, 2)],
         "singular_value": np.abs(values - true_values)[:2],
         "hs_norm": [np.linalg.norm(exact) - np.linalg.norm(ridged)],
@@ -81,3 +93,70 @@ def test_in_finite_dimensions_every_built_in_quantity_has_a_limit_that_it_reache
     assert list(rates.limit) == [0.5 if n == 2 else limit for n, limit in enumerate([0.2, 0.5] * 9)]
     np.testing.assert_allclose(rates.measured, rates.limit, atol=0.04)
     np.testing.assert_allclose(rates.predicted, rates.limit, atol=0.005)
+
+
+def test_values_are_measured_one_by_one_and_spans_up_to_each_gap():
+    def counts(name, **scenario):
+        return [one.components for one in QUANTITIES[name].each(experiment(**scenario).target)]
+
+    paired = {"family": "shift", "beta": 2, "points": 9, "components": 5}
+    assert counts("singular_value", **paired) == [1, 2, 3, 4, 5]
+    assert counts("subspace_x", **paired) == counts("function_y", **paired) == [2, 4]
+    assert counts("singular_value", **TABLE) == [1, 2]
+    assert counts("hs", **TABLE) == [None]
+
+
+@pytest.mark.parametrize(
+    ("scenario", "name", "orders"),
+    [
+        # On the circle, b = min((β − ½)/α, qualification), and g = 1/α or, for a span, half that.
+        ({"beta": 2.5}, "hs", (0.5, 0.25)),
+        ({"beta": 12.5}, "hs", (1, 0.25)),
+        ({"beta": 12.5, "filter": "iterated_tikhonov"}, "hs", (2, 0.25)),
+        ({"beta": 2.5}, "noise", (math.inf, 0.25)),
+        ({"beta": 2.5}, "subspace_x", (math.inf, 0.125)),
+        ({"beta": 2.5}, "operator", (math.nan, math.nan)),
+    ],
+)
+def test_orders_on_the_circle(scenario, name, orders):
+    target = experiment(family="shift", alpha=4, points=5, **scenario).target
+    assert QUANTITIES[name].orders(target) == pytest.approx(orders, nan_ok=True)
+
+
+@pytest.mark.parametrize(
+    ("changes", "order"),
+    [
+        ({}, 1),
+        ({"scale": 1e-12}, 1),
+        ({"scale": 1e12}, 1),
+        ({"filter": {"name": "iterated_tikhonov", "order": 8}}, 8),
+        ({"regularity": {"r": 0.3}}, 0.3),
+        ({"regularity": {"r": 0.3, "bias_order": 0.6}}, 0.6),
+        ({"probabilities": np.ones((1, 1, 1))}, math.inf),
+    ],
+)
+def test_a_tables_bias_order_is_the_filters_unless_the_law_states_less(changes, order):
+    assert QUANTITIES["hs"].orders(experiment(**TABLE | changes).target) == (order, 0)
+
+
+def test_in_finite_dimensions_only_a_users_quantity_has_unknown_orders():
+    one = experiment(**TABLE, quantities=["operator", nuclear])
+    built_in, own = (quantity.orders(one.target) for quantity in one.quantities)
+    assert built_in == (1, 0)
+    assert np.isnan(own).all()
+
+
+def test_each_side_is_whitened_by_its_own_ridge():
+    target = experiment(**TABLE).target
+    for side, ridge, values in zip("xy", (0.1, 2), target.law.population.eigenvalues, strict=False):
+        found, *_ = target.regularised((0.1, 2, 5)).functions(side, 2, target.law)
+        lengths = np.linalg.svd(found, compute_uv=False)
+        np.testing.assert_allclose(lengths**2, np.sort(values / (values + ridge))[::-1])
+
+
+@pytest.mark.parametrize("value", [[1.0], "1", math.nan, None, 1j])
+def test_a_users_quantity_must_be_one_finite_number(value):
+    target = experiment(**TABLE).target
+    own = OwnQuantity(code=UserCode("own", given=lambda estimate, truth: value))
+    with pytest.raises(UserCodeError, match="own must return one finite number"):
+        own.error(target.regularised(0.1), target)

@@ -2,40 +2,78 @@ import math
 
 import numpy as np
 import pytest
-from helpers import THREE_SYMBOLS, experiment
+from helpers import SIGNS, TABLE, THREE_SYMBOLS, experiment
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from ckcca import run_study
 from ckcca.operators.filters import tikhonov
-from ckcca.operators.moments import Covariances
-from ckcca.operators.nccco import Nccco
 from ckcca.quantities import QUANTITIES
-from ckcca.quantities.linearisation import Response, fluctuations
 from ckcca.study.outcome import Outcome
 from ckcca.study.prediction import predict
 
-SIGNS = {"kernel": "linear", "points": {"x": [1, -1], "y": [1, -1]}}
+
+def test_the_curve_of_two_signs_has_its_closed_form():
+    found = predict(experiment(**SIGNS, m=[1e4, 1e8], theta=[0.25, 0.5], quantities="hs"))
+    sizes = np.array([1e4, 1e8])
+    kept = 1 / (1 + sizes ** -np.array([[0.25], [0.5]]))
+    bias, noise = (1 - kept) / 2, kept * np.sqrt(0.75 / sizes)
+    np.testing.assert_allclose(found.bias, np.vstack([bias, 0 * bias]))
+    np.testing.assert_allclose(found.predicted, np.vstack([np.hypot(bias, noise), noise]))
+    np.testing.assert_allclose(found.freedom, 1)
+    assert found.orders.tolist() == [[1, 0], [1, 0], [math.inf, 0], [math.inf, 0]]
+    assert found.resolved.all()
+    assert not found.rungs.size
 
 
-@pytest.mark.parametrize("epsilon", [0.05, (0.05, 0.2, 0.01)])
-@pytest.mark.parametrize("name", ["tikhonov", "iterated_tikhonov"])
-def test_linearisation_is_the_estimators_derivative(name, epsilon):
-    target = experiment(family="cells", points=8, filter=name).target
-    exact, steps = target.law.population.covariances(), fluctuations(target)
-    up, down = (
-        Nccco(Covariances(*(a + h * b[5] for a, b in zip(exact, steps, strict=True))))
-        for h in (1e-6, -1e-6)
+def test_the_best_epsilon_of_two_signs_is_3_over_m():
+    """(ε²/4 + ¾/m)/(1+ε)² is least there. Beyond the ladder's foot, no ε is named."""
+    found = predict(experiment(**SIGNS, m=1e8, methods="oracle"))
+    sizes = np.array([30, 1e3, 1e5, 1e12])
+    epsilons, errors = found.balanced(sizes)
+    np.testing.assert_allclose(epsilons, [0.1, 3e-3, 3e-5, np.nan], rtol=0.35)
+    np.testing.assert_allclose(errors[:3], np.sqrt(0.75 / (sizes[:3] + 3)), rtol=5e-3)
+    assert np.isnan(found.predicted).all()
+    assert not found.resolved.any()
+
+
+def test_the_best_epsilon_is_sought_between_the_rungs():
+    """With bias ε and variance 1/ε², the error is least at ε = m^-¼, where it is √2·ε."""
+    rungs, sizes = 10 ** -np.arange(0, 4, 0.25), np.array([1, 2e3, 5e6, 3e14])
+    found = predict(experiment(**SIGNS, m=10, methods="oracle"))
+    epsilons, errors = found._replace(
+        rungs=rungs, rung_bias=rungs, rung_variance=rungs**-2
+    ).balanced(sizes)
+    np.testing.assert_allclose(epsilons, sizes**-0.25, rtol=0.02)
+    np.testing.assert_allclose(errors, np.sqrt(2) * sizes**-0.25, rtol=1e-3)
+
+
+def test_an_epsilon_is_resolved_if_the_next_rung_down_is():
+    lattice = experiment(
+        family="shift", beta=2.5, points=9, m=100, methods=["schedule", "oracle"], theta=0.1
     )
-    numerical = (up.operator(epsilon, target.filter) - down.operator(epsilon, target.filter)) / 2e-6
-    np.testing.assert_allclose(Response(target, steps, epsilon).changes[5], numerical, atol=1e-5)
+    found = predict(lattice)
+    finest = found.rungs[found.rung_resolved > 0][-1]
+    assert lattice.law.resolves(finest, tikhonov)
+    assert not lattice.law.resolves(finest / 1.8, tikhonov)
+    epsilons = np.array([1e9, 1.01 * finest, 0.99 * finest, 1e-30])
+    assert found.resolves(epsilons).tolist() == [True, True, False, False]
 
 
-def test_noise_of_two_signs_has_its_closed_form():
-    signs = experiment(
-        family="table", probabilities=[[[3], [1]], [[1], [3]]], **SIGNS, m=1e4, theta=0.25
-    )
-    assert predict(signs).predicted[1, 0] == pytest.approx(math.sqrt(0.75 / 1e4) / 1.1)
+def test_a_size_is_unresolved_if_the_lattice_fails_any_of_its_ridges():
+    lattice = {"family": "shift", "beta": 2.5, "points": 9, "m": [10, 1e15], "quantities": "hs"}
+    assert predict(experiment(**lattice, theta=0.3)).resolved[0].tolist() == [1, 0]
+    assert predict(experiment(**lattice, theta=0.001, theta_z=0.3)).resolved[0].tolist() == [1, 0]
+
+
+def test_a_subspace_is_unresolved_while_its_noise_exceeds_three_tenths():
+    sizes = np.geomspace(2, 2e4, 25).round().tolist()
+    found = predict(experiment(**TABLE, m=sizes, theta=1, quantities="subspace_x"))
+    noise = np.sqrt(found.predicted[0] ** 2 - found.bias[0] ** 2)
+    assert found.predicted[0].max() == 1
+    assert found.resolved[0].tolist() == (noise <= 0.3).tolist()
+    # Both spans are the whole plane, and what is left of their distance is rounding.
+    assert not found.resolved[1].any()
 
 
 def test_noise_on_the_circle_is_near_the_effective_dimension_over_root_m():

@@ -2,9 +2,10 @@ import math
 
 import numpy as np
 import pytest
+from scipy import stats
 
-from ckcca.study.slopes import Bootstrap, Slope, fit_window
-from ckcca.study.verdicts import Rate
+from ckcca.study.slopes import Bootstrap, Slope, fit_window, geometric_slope
+from ckcca.study.verdicts import DECIDED, VERDICTS, Rate, compare
 
 SIZES = 10.0 ** np.arange(3, 16)
 
@@ -36,6 +37,39 @@ def test_the_window_is_the_last_four_resolved_decades():
     assert not len(fit_window(SIZES, SIZES < 1e5))
 
 
+def test_the_window_keeps_a_first_size_that_rounding_has_moved():
+    sizes = np.array([0.9e3, 0.9999e3, 1e4, 1e5, 1e6, 1e7])
+    assert list(fit_window(sizes, np.ones(6))) == [1, 2, 3, 4, 5]
+    assert list(fit_window(sizes, sizes < 2e4)) == [0, 1, 2]
+
+
+def test_the_slope_is_that_of_least_squares_on_the_root_mean_square():
+    errors = np.random.default_rng(0).random((5, len(SIZES))) * SIZES**-0.2
+    line = stats.linregress(np.log(SIZES), np.log(np.mean(errors**2, axis=0)) / 2)
+    assert Bootstrap(5, 1).slope(SIZES, errors).measured == pytest.approx(-line.slope)
+
+
+def test_both_intervals_are_students_where_replicates_differ_a_little():
+    each = np.array([0.2, 0.2001, 0.2003, 0.2007])
+    errors = SIZES ** -each[:, None]
+    expected = np.array(stats.ttest_1samp(each, 0).confidence_interval(0.95))
+    assert geometric_slope(SIZES, errors) == pytest.approx((each.mean(), *expected))
+    measured, *interval = Bootstrap(4, 1).slope(SIZES, errors)
+    assert np.subtract(interval, measured) == pytest.approx(expected - each.mean(), rel=0.06)
+
+
+def test_an_empty_window_has_no_slope():
+    for slope in (geometric_slope, Bootstrap(3, 1).slope):
+        assert np.isnan(slope(SIZES[:0], np.ones((3, 0)))).all()
+
+
+@pytest.mark.parametrize(("claimed", "tolerance"), [(0.3, 0.03), (0.02, 0.005)])
+def test_the_tolerance_is_a_tenth_of_the_claim_and_at_least_five_thousandths(claimed, tolerance):
+    found = [compare(claimed + share * tolerance, claimed) for share in (-1.01, -0.99, 0.99, 1.01)]
+    assert found == ["violated", "tight", "tight", "slack"]
+    assert set(found) == set(DECIDED)
+
+
 def test_an_error_of_zero_has_no_slope():
     assert math.isnan(Bootstrap(3, 1).slope(SIZES, np.zeros((3, 13))).measured)
 
@@ -51,14 +85,15 @@ def test_an_error_of_zero_has_no_slope():
         ((0.099, 0.101), 0.1, 0.1, True, "tight"),
         ((0.099, 0.101), 0.1, 0.05, True, "slack"),
         ((0.099, 0.101), 0.1, 0.2, True, "violated"),
+        ((0.099, 0.101), 0.3, 0.05, True, "slack"),
         ((0.4, 0.45), 0.1, 0.1, True, "pre-asymptotic"),
         ((0.0, 0.001), 0.1, 0.1, True, "pre-asymptotic"),
     ],
 )
 def test_verdicts(interval, limit, claimed, noise_agrees, expected):
-    assert (
-        Rate(Slope(np.mean(interval), *interval), limit, noise_agrees).verdict(claimed) == expected
-    )
+    rate = Rate(Slope(np.mean(interval), *interval), limit, noise_agrees)
+    assert rate.verdict(claimed) == expected
+    assert expected in ("mismatch", *VERDICTS)
 
 
 @pytest.mark.parametrize(
