@@ -35,3 +35,19 @@ def bernoulli_gram(points, scale):
     """scale·Σ_k k^-4·2cos(2πk(x−x′)) in closed form."""
     t = np.abs(points[:, None] - points[None, :]) % 1
     return -scale * (2 * np.pi) ** 4 / 24 * (t**4 - 2 * t**3 + t**2 - 1 / 30)
+
+
+def table_operator(table, epsilon=0.0):
+    """V_ε of a table P[x][y][z] under delta kernels, in the coordinates of the one-hot codings."""
+    table = np.array(table) / np.sum(table)
+    pairs = table.sum(2).T, table.sum(0), table.sum(1).T
+    yx, yz, zx = (pair - np.outer(pair.sum(1), pair.sum(0)) for pair in pairs)
+
+    def whitening(*others):
+        margin = table.sum(others)
+        values, vectors = np.linalg.eigh(np.diag(margin) - np.outer(margin, margin))
+        # The least eigenvalue is that of the constants, where V is zero.
+        return (vectors[:, 1:] * (values[1:] + epsilon) ** -0.5) @ vectors[:, 1:].T
+
+    x, y, z = whitening(1, 2), whitening(0, 2), whitening(0, 1)
+    return y @ (yx - yz @ z @ z @ zx) @ x

@@ -36,7 +36,7 @@ def test_a_normal_density_is_the_gaussian_family_wherever_it_says_so():
     own, exact = law(**NORMAL, m=1e15), law(family="gaussian", tolerance=1e-12)
     assert all(axis.even for axis in own.lattice)
     assert own.population.truth.singular_values[:3] == pytest.approx(
-        [0.45, 0.4275, 0.327375], abs=1e-6
+        [0.7**k - 0.5**k * 0.5**k for k in (1, 2, 3)], abs=1e-6
     )
     resolved = [epsilon for epsilon in np.logspace(0, -15, 16) if own.resolves(epsilon, tikhonov)]
     assert 1e-15 < min(resolved) <= 1e-7

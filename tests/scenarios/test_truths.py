@@ -1,38 +1,48 @@
-"""Each family's exact operators, against published values and independent routes."""
+"""Each family's exact operators, against closed forms and independent routes."""
 
 import numpy as np
 import pytest
+import reference
 from helpers import THREE_SYMBOLS, law
 
 from ckcca import ConfigError
 from ckcca.operators.distances import subspace_distance
 from ckcca.operators.filters import tikhonov
 from ckcca.operators.nccco import Nccco, leading_pairs
+from ckcca.scenarios.cells import Cells
 
 
 def spectrum(count, **scenario):
     return law(**scenario).population.truth.singular_values[:count]
 
 
-def test_table_reference_values():
+def dense_spectrum(count, table, epsilon=0.0):
+    return np.linalg.svd(reference.table_operator(table, epsilon), compute_uv=False)[:count]
+
+
+def test_a_table_has_the_operators_of_its_one_hot_codings():
     population = law(family="table", probabilities=THREE_SYMBOLS).population
-    assert population.truth.singular_values == pytest.approx([0.272943552, 0.096819196], abs=1e-9)
+    exact, dense = (reference.table_operator(THREE_SYMBOLS, epsilon) for epsilon in (0, 0.1))
+    cosine = np.linalg.svd(exact).Vh[0] @ np.linalg.svd(dense).Vh[0]
+    assert population.truth.singular_values == pytest.approx(
+        dense_spectrum(2, THREE_SYMBOLS), abs=1e-9
+    )
     for ridged in (
         population.regularised(0.1, tikhonov),
         Nccco(population.covariances()).operator(0.1),
     ):
         pairs = leading_pairs(ridged, 2)
-        assert pairs.values == pytest.approx([0.213660098, 0.082319199], abs=1e-9)
+        assert pairs.values == pytest.approx(dense_spectrum(2, THREE_SYMBOLS, 0.1), abs=1e-9)
         distance = subspace_distance(pairs.x[:, :1], *population.truth.subspace("x", 1))
-        assert distance == pytest.approx(0.046125068, abs=1e-9)
-    assert population.bias(0.1, tikhonov) == pytest.approx(0.062052090, abs=1e-9)
+        assert distance == pytest.approx(np.sqrt(1 - cosine**2), abs=1e-9)
+    assert population.bias(0.1, tikhonov) == pytest.approx(np.linalg.norm(dense - exact), abs=1e-9)
 
 
 @pytest.mark.parametrize("kernel", ["rbf", "laplacian", "polynomial", np.eye(3) + 0.5])
 def test_v_is_the_same_for_any_kernel_that_spans_everything(kernel):
     kernels = {"x": kernel, "y": kernel}
     found = spectrum(2, family="table", probabilities=THREE_SYMBOLS, kernel=kernels)
-    assert found == pytest.approx([0.272943552, 0.096819196], abs=1e-9)
+    assert found == pytest.approx(dense_spectrum(2, THREE_SYMBOLS), abs=1e-9)
 
 
 def test_linear_kernels_give_the_correlation_less_its_part_through_z():
@@ -47,7 +57,7 @@ def test_linear_kernels_give_the_correlation_less_its_part_through_z():
 def test_a_symbol_that_never_occurs_changes_nothing():
     padded = np.pad(THREE_SYMBOLS, ((1, 0), (0, 1), (1, 1)))
     assert spectrum(3, family="table", probabilities=padded) == pytest.approx(
-        [0.272943552, 0.096819196]
+        dense_spectrum(2, THREE_SYMBOLS)
     )
 
 
@@ -56,22 +66,34 @@ def test_v_can_vanish_without_conditional_independence():
     assert law(family="table", probabilities=xor).population.truth.gaps(4) == []
 
 
+def test_the_first_wave_of_a_shift_by_hand():
+    # The noise keeps ½ of the wave. Half of the rows pass it from X to Y, and half from Z to both.
+    expected = (1 / 2 + 1 / 4) / 2 - (1 / 2 / 2) ** 2
+    assert spectrum(2, family="shift", beta=2.5, points=97) == pytest.approx([expected] * 2)
+
+
+# Two Gauss nodes a cell integrate products of the tent-shaped densities exactly.
+GAUSS = (1 + np.array([-1, 1]) / np.sqrt(3)) / 2
+TENT = np.convolve(np.ones(24), np.ones(24))
+
+
 @pytest.mark.parametrize(
-    ("scenario", "expected"),
+    ("scenario", "width", "profile"),
     [
-        ({"family": "shift", "beta": 2.5, "points": 97}, [0.3125, 0.3125]),
-        ({"family": "cells", "points": 96}, [0.4776, 0.4776, 0.3984, 0]),
-        ({"family": "cells"}, [0.4776, 0.4776, 0.3984, 0]),
-        ({"family": "cells", "jitters": 2}, [0.335822, 0.335822, 0.138489, 0]),
+        ({}, 1, [1]),
+        ({"points": 96}, 1, [1]),
+        ({"jitters": 2}, 2, [*GAUSS, *(1 - GAUSS)]),
+        ({"jitters": 2, "points": 96}, 24, TENT),
     ],
 )
-def test_circle_reference_spectra(scenario, expected):
-    assert spectrum(len(expected), **scenario) == pytest.approx(expected, abs=1e-6)
-
-
-def test_smooth_cells_on_the_lattice():
-    found = spectrum(3, family="cells", jitters=2, points=96)
-    assert found == pytest.approx([0.3361, 0.3361, 0.1390], abs=1e-4)
+def test_cells_have_the_spectrum_of_their_jittered_table(scenario, width, profile):
+    """`profile` is the law of a point given the first cell, on `width` points a cell."""
+    first = np.pad(profile, (0, 4 * width - len(profile)))
+    given = np.array([np.roll(first, cell * width) for cell in range(4)])
+    table = np.einsum("abc,ax,by,cz->xyz", Cells().probabilities, *[given] * 3, optimize=True)
+    found = spectrum(4, family="cells", **scenario)
+    assert found == pytest.approx(dense_spectrum(4, table), abs=1e-9)
+    assert found[0] == pytest.approx(found[1])
 
 
 @pytest.mark.parametrize(
@@ -125,7 +147,7 @@ def test_a_lattice_stops_resolving_as_epsilon_falls():
 def test_gaussian_operators_have_mehlers_spectrum():
     population = law(family="gaussian", tolerance=1e-15).population
     found = np.linalg.svd(population.yx - population.yz @ population.zx, compute_uv=False)
-    assert found[:3] == pytest.approx([0.45, 0.4275, 0.327375], abs=1e-8)
+    assert found[:3] == pytest.approx([0.7**k - 0.5**k * 0.5**k for k in (1, 2, 3)], abs=1e-8)
     assert population.truth.singular_values[:3] == pytest.approx(found[:3], abs=1e-8)
 
 
