@@ -18,6 +18,7 @@ ON_ROWS = [METHODS["estimator"], READER]
 @pytest.mark.parametrize("method", ON_MOMENTS, ids=lambda method: method.name)
 def test_work_on_moments_is_cubic_in_the_dimension_and_free_of_m(method):
     assert 0 < method.seconds(10**15, 1) < method.seconds(10**15, 100) < 0.1
+    assert method.seconds(10, 10**6) > 3600
     assert method.seconds(10**15, 100) == method.seconds(10, 100)
     assert method.seconds(10, 2 * 10**6) / method.seconds(10, 10**6) == pytest.approx(8, rel=0.01)
     assert method.megabytes(10**6, 100) == method.megabytes(0, 100) < 100

@@ -1,10 +1,11 @@
 import numpy as np
+import pandas as pd
 import pytest
 import reference
 from helpers import TABLE, THREE_SYMBOLS, experiment, sample_of
 
 from ckcca import ConditionalKernelCCA, run_study
-from ckcca.methods import adaptive
+from ckcca.methods import METHODS, adaptive
 from ckcca.methods import noise_estimate as noise
 from ckcca.operators.moments import Covariances
 
@@ -153,6 +154,26 @@ def test_the_estimator_method_is_the_shipped_estimator_on_the_samples_rows():
     f = model.transform(x)
     distance = min(np.std(f - x), np.std(f + x))
     assert table["estimator", "function_x"].item() == pytest.approx(distance, rel=0.03)
+
+
+@pytest.mark.parametrize(("numeric", "z_symbols"), [("", 1), ("x", 3), ("y", 3), ("z", 3)])
+def test_the_estimator_gets_labels_as_categories_and_points_as_numbers(numeric, z_symbols):
+    table = np.random.default_rng(0).random((4, 4, z_symbols)) ** 3
+    kernels = dict.fromkeys(numeric, "rbf")
+    scenario = {"family": "table", "probabilities": table, "kernel": kernels}
+    sample, law = sample_of(60, **scenario), experiment(**scenario).law
+    rows = sample.fresh_rows()
+    x, y, z = (
+        points if points is None or name in numeric else pd.DataFrame(points).astype("category")
+        for name, points in zip("xyz", (rows.x, rows.y, rows.z), strict=True)
+    )
+    model = ConditionalKernelCCA(n_components=3).fit(x, y, z)
+    estimate = METHODS["estimator"].prepared(law, 3)(sample, None)
+    assert estimate.singular_values(3) == pytest.approx(model.singular_values_)
+    assert (estimate.epsilon, estimate.hs_norm()) == (model.epsilon_[0], model.hs_norm())
+    # In coordinates of L², a function with mean zero is orthogonal to the root of the margin.
+    found, *_ = estimate.functions("y", 3, law)
+    np.testing.assert_allclose(np.sqrt(table.sum(axis=(0, 2))) @ found, 0, atol=1e-12)
 
 
 @pytest.mark.parametrize("scenario", [TABLE, SHIFT, {"family": "cells", "jitters": 2}])

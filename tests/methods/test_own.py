@@ -82,6 +82,12 @@ def test_a_filter_is_tried_at_zero_too_and_may_drop_a_direction():
     np.testing.assert_allclose(gains, [[0, 100, 1 / 3, 0], [0, 0, 1 / 3, 0]])
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_filter_may_overflow_on_its_way_to_a_finite_gain():
+    gains = filter_of(lambda values, e: np.minimum(1 / values**2, 1 / e))(np.zeros(1), 0.5)
+    assert gains.tolist() == [2]
+
+
 @pytest.mark.parametrize("shift", [1 / 90, 90])
 def test_a_filter_may_turn_within_two_decades_of_epsilon(shift):
     eigenvalues = np.geomspace(1e-7, 10, 200)

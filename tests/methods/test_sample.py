@@ -72,6 +72,13 @@ def test_the_costlier_decomposition_is_kept_for_a_ridge_that_rounding_would_swam
     assert type(sample_of(100, **SIGNS).fit(1e-30)) is Nccco
 
 
+def test_the_ladder_is_served_by_the_decomposition_that_its_foot_needs():
+    assert type(sample_of(10**15, **TABLE).path[1]) is Nccco
+    assert (
+        type(sample_of(10**15, family="shift", beta=2, points=7, alpha=20).path[1]) is GradedNccco
+    )
+
+
 def test_canonical_functions_have_unit_variance_in_the_sample_as_their_ridge_vanishes():
     sample, law = sample_of(200, **TABLE), experiment(**TABLE).law
     deviations = np.sqrt(law.population.eigenvalues[1])
@@ -110,9 +117,9 @@ def test_the_oracle_aims_at_the_laws_operator():
 
 
 @pytest.mark.parametrize("carriers", [1, 3, 10, 1e9])
-@pytest.mark.parametrize("size", [100, 1000, 10**5])
+@pytest.mark.parametrize("size", [100, 1000, 10**5, 10**17])
 def test_adaptive_follows_its_documented_rule(monkeypatch, size, carriers):
-    sample = sample_of(size, family="shift", beta=2, points=11)
+    sample = sample_of(size, family="shift", beta=2, points=7)
     epsilons, gram = sample.path[0], estimate_noise(sample).covariances
     counts = np.full(len(epsilons), carriers)
     monkeypatch.setattr(adaptive, "estimate_noise", lambda _: NoiseEstimate(gram, counts))
@@ -136,6 +143,7 @@ def test_the_estimated_noise_of_two_signs_is_their_variance_and_every_row_carrie
     np.testing.assert_allclose(np.diag(covariances), expected, rtol=0.05)
     np.testing.assert_allclose(covariances, np.sqrt(np.outer(*[np.diag(covariances)] * 2)))
     np.testing.assert_allclose(carriers, 10**8, rtol=1e-3)
+    assert covariances[-1, -1] == pytest.approx(0.75 / 10**8, rel=1e-3, abs=0)
 
 
 def test_a_rare_shared_symbol_carries_the_noise_in_its_few_rows():
@@ -159,4 +167,4 @@ def test_a_constant_block_leaves_no_noise_to_estimate():
     sample = sample_of(100, family="table", probabilities=[[[1], [1]], [[1e-12], [1e-12]]])
     covariances, carriers = estimate_noise(sample)
     np.testing.assert_allclose(covariances, 0, atol=1e-20)
-    assert (carriers >= 1).all()
+    assert (carriers == 1).all()

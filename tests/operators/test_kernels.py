@@ -8,6 +8,7 @@ from scipy.spatial.distance import cdist
 from sklearn.gaussian_process.kernels import ExpSineSquared, Matern
 from sklearn.metrics import pairwise
 
+from ckcca import ConditionalKernelCCA
 from ckcca.operators import kernels
 
 LEVELS = {1: 3}
@@ -74,14 +75,22 @@ def test_gamma_has_the_units_that_its_kernel_declares(name, kind):
     np.testing.assert_allclose(stretched, pairwise.pairwise_kernels(a, metric=name, gamma=0.3))
 
 
+@pytest.mark.parametrize("name", ["rbf", "laplacian", "linear", "polynomial", "delta"])
+def test_each_documented_name_is_a_kernel_of_the_estimator(name):
+    x, y, _ = points(12, 0).round().T[:, :, None]
+    model = ConditionalKernelCCA(n_components=1, kernel=name, epsilon=0.1).fit(x, x + y)
+    assert 0 < model.singular_values_[0] < 1
+
+
 def test_rbf_keeps_its_digits_far_from_the_origin():
     a = np.vstack([points(3, 0), 1e7 + points(4, 1)])
     found = kernels.Rbf("x", 3, {})(a, a[1:])
     np.testing.assert_allclose(found, quadratic_form(np.eye(3))(a, a[1:]), atol=1e-12)
 
 
-def test_an_rbf_metric_may_be_singular_and_span_many_orders():
-    direction, units = np.array([0.3, -0.7, 0.2]), np.array([1e-9, 1, 1e9])
+@pytest.mark.parametrize("units", [[1e-9, 1, 1e9], [1e9, 10, 1e5]])
+def test_an_rbf_metric_may_be_singular_and_span_many_orders(units):
+    direction = np.array([0.3, -0.7, 0.2])
     a = points(6, 0)
     kernel = kernels.Rbf("x", 3, {}, np.outer(direction / units, direction / units))
     expected = pairwise.rbf_kernel(a @ direction[:, None], gamma=1)

@@ -49,9 +49,10 @@ def test_chunks_far_from_the_origin_add_up():
 
 
 @pytest.mark.parametrize("decay", [0.9, 1e-3])
-def test_leading_pairs_are_accurate_however_fast_the_values_fall(decay):
+@pytest.mark.parametrize("scale", [1, 1e6])
+def test_leading_pairs_are_accurate_however_fast_the_values_fall(decay, scale):
     left, right = np.linalg.qr(np.random.default_rng(2).standard_normal((2, 20, 20))).Q
-    values = decay ** np.arange(20)
+    values = scale * decay ** np.arange(20)
     pairs = leading_pairs((left * values) @ right.T, 3)
     np.testing.assert_allclose(pairs.values, values[:3], rtol=1e-9)
     assert subspace_distance(pairs.x, right[:, :3]) < 1e-9
@@ -113,7 +114,7 @@ def test_both_decompositions_agree_where_the_ridge_shows():
     np.testing.assert_allclose(GradedNccco(s).operator(0.3), Nccco(s).operator(0.3), atol=1e-12)
 
 
-@pytest.mark.parametrize("shape", [(20, 13), (13, 20), (3, 2)])
+@pytest.mark.parametrize("shape", [(20, 13), (13, 20), (20, 2)])
 @pytest.mark.parametrize("count", [0, 1, 3])
 @pytest.mark.parametrize("scale", [0, 1e-3, 1])
 def test_leading_pairs_rebuild_the_truncated_svd(shape, count, scale):

@@ -70,8 +70,29 @@ def test_subspace_variance_is_that_of_perturbed_singular_vectors(side, count):
 
 def test_a_subspace_that_splits_a_tie_is_not_determined():
     response, _ = response_of(0.1, family="shift", beta=2, points=5)
+    assert response.subspace_variance("y", 3, 3) == np.inf
     assert response.subspace_variance("x", 1, 2) == np.inf
     assert response.subspace_variance("x", 2, 2) < np.inf
+
+
+def test_a_faint_operator_has_its_subspaces_and_one_that_vanishes_has_none():
+    assert response_of(1e6, **TABLE)[0].subspace_variance("x", 1, 1) < np.inf
+    nothing, _ = response_of(0.1, **TABLE)
+    nothing.regularised.operator[:] = 0
+    assert nothing.subspace_variance("x", 1, 1) == np.inf
+
+
+def test_the_noise_is_the_same_for_a_kernel_and_a_ridge_scaled_alike():
+    plain, scaled = (response_of(0.1 * scale, **TABLE, scale=scale)[0] for scale in (1, 1e-9))
+    assert scaled.variance == pytest.approx(plain.variance, rel=1e-5)
+
+
+def test_a_few_first_order_estimates_keep_the_whole_variance():
+    """With a direction for each entry of V and none to spare, centring must be made up for."""
+    response, _ = response_of(0.1, **TABLE)
+    response.changes = np.eye(4).reshape(4, 2, 2)
+    noises = [one.operator - response.regularised.operator for one in response.estimates(100)]
+    assert np.sum(np.square(noises)) / len(noises) == pytest.approx(response.variance / 100)
 
 
 def test_first_order_estimates_centre_on_the_regularised_operator_with_its_variance():
@@ -94,3 +115,13 @@ def test_first_order_functions_carry_the_noise_of_their_whitening():
         found = [one.functions(side, 1, target.law)[0] for one in response.estimates(10**6)]
         assert np.mean(np.abs(found)) == pytest.approx(1)
         assert np.var(np.abs(found)) == pytest.approx(0.36 / 0.64 / 10**6, rel=0.25)
+
+
+def test_an_estimates_operator_and_its_whitening_move_together():
+    """If Y is X, then V̂ = Ŝ/(Ŝ+ε) and its whitening is (Ŝ+ε)^-½, so V̂ + ε·whitening² is 1."""
+    copy = SIGNS | {"probabilities": [[[1], [0]], [[0], [4]]]}
+    response, target = response_of(0.5, **copy)
+    (variance,) = target.law.population.eigenvalues[0]
+    for one in response.estimates(10**8)[:5]:
+        square = one.functions("x", 1, target.law)[0].item() ** 2 / variance
+        assert one.hs_norm() + 0.5 * square == pytest.approx(1, abs=1e-7)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 import reference
-from helpers import TABLE, THREE_SYMBOLS, experiment
+from helpers import SIGNS, TABLE, THREE_SYMBOLS, experiment
 
 from ckcca import run_study
 from ckcca.methods.estimate import OperatorEstimate
@@ -160,3 +160,30 @@ def test_a_users_quantity_must_be_one_finite_number(value):
     own = OwnQuantity(code=UserCode("own", given=lambda estimate, truth: value))
     with pytest.raises(UserCodeError, match="own must return one finite number"):
         own.error(target.regularised(0.1), target)
+
+
+def test_only_values_norms_and_functions_mean_the_same_for_other_kernels():
+    free = [name for name, quantity in QUANTITIES.items() if not quantity.needs_kernels]
+    assert free == ["singular_value", "hs_norm", "function_x", "function_y"]
+
+
+def test_every_function_is_measured_up_to_the_last_gap():
+    target = experiment(family="shift", beta=2, points=7, components=6).target
+    ridged, values = target.regularised(0.1), target.law.population.eigenvalues[0]
+    # The ridge only shrinks each wave, by √(λ/(λ+ε)).
+    expected = np.linalg.norm(1 - np.sqrt(values / (values + 0.1)))
+    assert QUANTITIES["function_x"].each(target)[-1].error(ridged, target) == pytest.approx(
+        expected
+    )
+
+
+def test_a_constant_block_has_no_error():
+    target = experiment(family="table", probabilities=np.ones((1, 3, 2))).target
+    assert QUANTITIES["operator"].error(target.regularised(0.1), target) == 0
+
+
+def test_a_bias_that_falls_faster_than_the_filters_residual_is_read_from_its_curve():
+    """V's only value is σ, and that of V_ε is σ·λ/(λ+ε). Squared, their distance has order 2."""
+    target = experiment(**SIGNS).target
+    squared = OwnQuantity(code=UserCode("own", given=lambda a, b: np.sum((a - b) ** 2)))
+    assert squared.bias_order(None, target) == 2

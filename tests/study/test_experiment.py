@@ -6,6 +6,8 @@ import pytest
 from helpers import SIGNS, TABLE, experiment, sample_of
 
 from ckcca import ConfigError
+from ckcca.methods import Schedule
+from ckcca.scenarios.finite import FiniteLaw
 from ckcca.study.experiment import Experiment, basis_epsilon
 from ckcca.study.simulation import Replicates, simulate
 from ckcca.study.trial import try_user_code
@@ -50,6 +52,7 @@ def test_each_method_has_a_series_for_what_it_can_be_measured_on():
         *(("oracle", *each, None) for each in measured),
         ("estimator", "hs_norm", None, None),
     ]
+    assert list(next(iter(one.series)).labels()) == ["method", "quantity", "components", "theta"]
     assert one.most_series() == len(one.series)
     assert one.runs_estimator
     assert not experiment(**TABLE).runs_estimator
@@ -81,6 +84,30 @@ def test_a_replicates_errors_are_those_of_its_own_sample():
     np.testing.assert_equal(parts, whole)
 
 
+def test_seeds_follow_the_law_and_not_the_place_of_the_users_file(tmp_path):
+    seeds = []
+    for name in "ab":
+        (tmp_path / f"{name}.py").write_text("def same(a, b): return a == b.T")
+        seeds.append(experiment(**TABLE, kernel=f"{tmp_path / name}.py:same").replicate_seeds(0))
+    assert (
+        seeds[0].spawn_key == seeds[1].spawn_key != experiment(**TABLE).replicate_seeds(0).spawn_key
+    )
+
+
+def test_a_method_is_asked_for_a_whole_tie_even_beyond_components():
+    asked = []
+
+    class Listening(Schedule):
+        def prepared(self, law, components):
+            asked.append(components)
+            return super().prepared(law, components)
+
+    for components in (1, 3):
+        one = experiment(**SHIFT, points=5, components=components)
+        simulate(replace(one, methods=(Listening(),)), range(1))
+    assert asked == [2, 3]
+
+
 def test_a_replicates_cost_grows_with_each_of_its_parts():
     def seconds(**changes):
         return experiment(**SHIFT | {"points": 9} | changes).seconds_per_replicate()
@@ -90,6 +117,7 @@ def test_a_replicates_cost_grows_with_each_of_its_parts():
     assert seconds(quantities="hs") < seconds() < seconds(theta=[0.1, 0.2]) < 2 * seconds()
     assert seconds() < seconds(points=128) < seconds(points=256) < 5
     assert seconds(points=256) / seconds(points=128) == pytest.approx(8, rel=0.05)
+    assert seconds(points=256) > 1.01 * seconds(points=256, quantities="hs")
     assert seconds(points=None, m=1e9) > 100 * seconds(points=None, m=1e6)
 
 
@@ -186,6 +214,18 @@ def test_the_trials_hash_follows_what_the_code_does(key):
 
     assert behaviour(1) == behaviour(1, seed=2) != behaviour(2)
     assert try_user_code(experiment(**TABLE)) == ""
+
+
+def test_the_trial_skips_sizes_that_would_take_long(monkeypatch):
+    seen = []
+
+    def own(sample):
+        seen.append(sample.size)
+        return sample.estimate(0.1)
+
+    monkeypatch.setattr(FiniteLaw, "cost", lambda self, sizes: (0.2 * len(sizes), 1))
+    experiment(**TABLE, m=[10, 20, 30, 40], methods=own)
+    assert seen == [10, 10, 20]
 
 
 def test_a_users_filter_is_tried_at_each_epsilon_of_the_schedule():

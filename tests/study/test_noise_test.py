@@ -46,6 +46,7 @@ def test_a_rare_symbol_in_any_block_sets_the_allowance_by_its_leverage(block):
     assert rounding == pytest.approx(1e-14 * condition, rel=0.01, abs=0)
 
 
+@pytest.mark.filterwarnings("error")
 def test_a_jump_or_a_gap_in_the_filter_within_reach_of_an_eigenvalue_is_allowed_for_in_full():
     def cutoff(values, epsilon):
         return (values >= epsilon) / values
@@ -53,7 +54,11 @@ def test_a_jump_or_a_gap_in_the_filter_within_reach_of_an_eigenvalue_is_allowed_
     def undefined_above(values, epsilon):
         return np.where(values > epsilon, -1, 1 / values)
 
-    for spectral_filter, epsilon in ((cutoff, 1.0001), (undefined_above, 1.0001)):
+    def infinite_above(values, epsilon):
+        return np.where(values > epsilon, np.inf, 1 / values)
+
+    epsilon = 1.0001
+    for spectral_filter in (cutoff, undefined_above, infinite_above):
         neglected = Neglected(law(**SIGNS), spectral_filter)
         assert neglected.at(epsilon, 10**8)[0] == pytest.approx(2, rel=1e-3)
         assert neglected.at(epsilon, 10**12)[0] < 1e-9
@@ -65,3 +70,16 @@ def test_a_direction_that_the_filter_drops_still_pulls():
         for spectral_filter in (lambda values, epsilon: 0 * values, tikhonov)
     )
     assert dropped == pytest.approx(kept, rel=0.01)
+
+
+def test_an_eigenvalues_reach_is_set_by_the_most_outlying_row():
+    """A coin of chance 1/5 has λ = 0.16 and features up to 0.8, so λ may move by 7·0.8·0.4/√m."""
+    coin = law(**SIGNS | {"probabilities": [[[1], [0]], [[0], [4]]], "points": {}})
+    neglected = Neglected(coin, lambda values, epsilon: (values >= epsilon) / values)
+    assert neglected.at(0.16 + 2.23e-4, 10**8)[0] > 1
+    assert neglected.at(0.16 + 2.25e-4, 10**8)[0] < 1e-5
+
+
+def test_where_all_else_has_vanished_the_allowance_is_rounding():
+    allowance, rounding = Neglected(law(**SIGNS), tikhonov).at(1.0, 10**40)
+    assert allowance == pytest.approx(rounding, abs=0)

@@ -13,6 +13,10 @@ from ckcca.study.outcome import Outcome
 from ckcca.study.prediction import predict
 
 
+def unridged(sample):
+    return sample.moments.yx
+
+
 def test_the_curve_of_two_signs_has_its_closed_form():
     found = predict(experiment(**SIGNS, m=[1e4, 1e8], theta=[0.25, 0.5], quantities="hs"))
     sizes = np.array([1e4, 1e8])
@@ -28,10 +32,13 @@ def test_the_curve_of_two_signs_has_its_closed_form():
 
 def test_the_best_epsilon_of_two_signs_is_3_over_m():
     """(ε²/4 + ¾/m)/(1+ε)² is least there. Beyond the ladder's foot, no ε is named."""
-    found = predict(experiment(**SIGNS, m=1e8, methods="oracle"))
+    found = predict(experiment(**SIGNS, m=1e8, methods=["oracle", unridged]))
     sizes = np.array([30, 1e3, 1e5, 1e12])
     epsilons, errors = found.balanced(sizes)
     np.testing.assert_allclose(epsilons, [0.1, 3e-3, 3e-5, np.nan], rtol=0.35)
+    assert np.isnan(
+        predict(experiment(**SIGNS, m=10, methods=["schedule", unridged], theta=1)).rung_variance
+    ).all()
     np.testing.assert_allclose(errors[:3], np.sqrt(0.75 / (sizes[:3] + 3)), rtol=5e-3)
     assert np.isnan(found.predicted).all()
     assert not found.resolved.any()

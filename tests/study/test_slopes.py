@@ -58,6 +58,7 @@ def test_both_intervals_are_students_where_replicates_differ_a_little():
     assert np.subtract(interval, measured) == pytest.approx(expected - each.mean(), rel=0.06)
 
 
+@pytest.mark.filterwarnings("error")
 def test_an_empty_window_has_no_slope():
     for slope in (geometric_slope, Bootstrap(3, 1).slope):
         assert np.isnan(slope(SIZES[:0], np.ones((3, 0)))).all()
@@ -70,8 +71,11 @@ def test_the_tolerance_is_a_tenth_of_the_claim_and_at_least_five_thousandths(cla
     assert set(found) == set(DECIDED)
 
 
-def test_an_error_of_zero_has_no_slope():
-    assert math.isnan(Bootstrap(3, 1).slope(SIZES, np.zeros((3, 13))).measured)
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("zeros", [1, 13])
+def test_an_error_of_zero_has_no_slope(zeros):
+    errors = np.ones((3, 1)) * (np.arange(13) >= zeros)
+    assert np.isnan(Bootstrap(3, 1).slope(SIZES, errors)).all()
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """From errors to tables. The errors are made up, so that every entry is known beforehand."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -40,7 +41,7 @@ def outcome(errors=lambda run: SIZES**-0.1, epsilons=lambda run: 1 / SIZES, nois
     chosen = [
         [each_block(run.method.epsilon(size, run.theta)) for size in one.sizes]
         if run.theta
-        else np.repeat(epsilons(run)[:, None], 3, axis=1)
+        else np.broadcast_to(epsilons(run), (3, len(SIZES))).T
         for run in one.runs
     ]
     replicates = Replicates(np.multiply.outer(SPREAD, rms), np.array([chosen] * len(SPREAD)))
@@ -89,6 +90,7 @@ def test_the_tables_of_rates_and_verdicts():
 
 def test_the_table_of_replicates():
     table = tables(**SIGNS, theta=[0.1, 0.2], errors=lambda run: SIZES**-run.theta).replicates
+    assert " ".join(table) == "scenario method quantity components theta m replicate value"
     assert list(table.index) == list(range(2 * 5 * 4))
     assert not table.duplicated(["theta", "m", "replicate"]).any()
     assert set(zip(table.scenario, table.method, table.quantity, strict=True)) == {
@@ -138,11 +140,13 @@ def test_a_method_that_balances_is_set_beside_the_best_epsilon():
 
 
 def test_a_chosen_epsilon_is_resolved_by_the_law_and_above_rounding():
-    chosen, errors = np.array([1, 1, 1e-9, 1, 1]), np.array([0.5, 0.5, 0.5, 1e-12, 1e-14])
+    chosen, errors = np.ones((3, 5)), np.array([0.5, 0.5, 0.5, 1e-12, 1e-14])
+    chosen[1, 2] = 1e-9
     found = tables(
         **LATTICE, methods="oracle", epsilons=lambda run: chosen, errors=lambda run: errors
     )
     assert found.errors.resolved.tolist() == [True, True, False, True, False]
+    assert (found.errors.epsilon == 1).all()
 
 
 def test_a_subspace_at_a_chosen_epsilon_is_unresolved_while_its_noise_exceeds_three_tenths():
@@ -169,8 +173,26 @@ def test_without_an_epsilon_an_error_is_resolved_down_to_the_finest_resolved_bia
     assert not tables(family="gaussian", points=6, **keys).errors.resolved.any()
 
 
-def test_a_series_that_was_never_measured_has_no_rows():
-    assert tables(**SIGNS, errors=lambda run: np.full(5, np.nan)).rates.empty
+def test_only_what_every_replicate_measured_has_a_row():
+    found = outcome(**SIGNS, methods=["adaptive", "oracle"])
+    found.replicates.errors[0, 0] = found.replicates.errors[1, 1, -1] = np.nan
+    rows = [(row["method"], row["m"]) for row in found.error_rows()]
+    assert rows == [("oracle", size) for size in SIZES[:-1]]
+
+
+def test_a_bias_needs_an_epsilon_at_every_size_and_the_laws_own_kernels():
+    sometimes = np.array([1, 1, 1, 1, np.nan])
+    assert tables(**SIGNS, methods=own, epsilons=lambda run: sometimes).errors.bias.isna().all()
+    keys = {"methods": "estimator", "quantities": "hs_norm"}
+    assert tables(**TABLE, **keys).errors.bias.isna().all()
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_curve_that_touches_zero_has_no_slope():
+    (curve,) = outcome(**SIGNS).curves.values()
+    assert curve.slope_of(3 / SIZES) == pytest.approx(1)
+    assert math.isnan(curve.slope_of(np.array([1, 1, 1, 0, 1])))
+    assert math.isnan(replace(curve, resolved=np.zeros(5)).slope_of(SIZES))
 
 
 def test_without_a_limit_a_curve_that_still_bends_is_pre_asymptotic():
@@ -191,13 +213,15 @@ def test_the_bounds_of_two_signs_by_hand():
         theta=[0.1, 0.4],
         quantities=["hs", "subspace_x"],
     )
-    first, second = (rows for _, rows in pd.DataFrame(bound_rows(found, delta)).groupby("theorem"))
+    first, second = (
+        rows for _, rows in tabulate({"it": found}, [], delta).bounds.groupby("theorem")
+    )
     # Each κ is 1, M₁ = ½ and M₂ = M₃ = 0. Theorem 2 has σ₁² = τ = ¼, so 2σ₁⁴·K = 4 + 4 + ¼.
     constant, factor = 3 * (48 + 48 + 6) + 2 * 0.5 * 0.5, 8.25 * 8
     bound = constant * 5 * SIZES**-0.1
     for name, rows in (("theorem-1", first), ("theorem-2", second)):
         assert set(zip(rows.theorem, rows.theta, strict=True)) == {(name, 0.1)}
-        np.testing.assert_allclose(rows[["m", "constant"]].T, [SIZES, [constant] * 5])
+        np.testing.assert_allclose(rows[["m", "constant"]].T.astype(float), [SIZES, [constant] * 5])
         np.testing.assert_allclose(rows["quantile"], np.quantile(SPREAD, 1 - delta) * SIZES**-0.1)
     np.testing.assert_allclose(first.bound, bound)
     np.testing.assert_allclose(second.bound, np.sqrt(factor * bound))
@@ -217,6 +241,12 @@ def test_the_bounds_of_two_signs_by_hand():
 )
 def test_no_bound_is_given_outside_the_papers_terms(changes):
     assert not list(bound_rows(outcome(**TABLE | changes), 0.05))
+
+
+def test_a_theta_without_a_curve_costs_the_others_no_bound():
+    found = outcome(**SIGNS, theta=[0.1, 0.2])
+    found.replicates.errors[:, 0] = np.nan
+    assert {row["theta"] for row in bound_rows(found, 0.05)} == {0.2}
 
 
 def test_the_best_theta_in_theory():
@@ -250,16 +280,29 @@ def test_the_best_theta_as_the_oracle_shows_it():
     assert math.isnan(row.adaptive_ratio)
 
 
-def test_thetas_are_compared_at_the_largest_size_that_resolves_both():
-    def compared(**scenario):
-        row = tables(**scenario, errors=lambda run: SIZES**-run.theta).schedules.iloc[0]
-        return row[["m", "covered_theta", "winning_theta", "error_ratio"]].tolist()
+def test_an_oracle_with_no_resolved_size_shows_no_theta():
+    row = schedule_row(outcome(**LATTICE, methods="oracle"))
+    assert row["m_min"] is row["m_max"] is None
+    assert math.isnan(row["oracle_theta"])
 
-    assert compared(**SIGNS, theta=[0.1, 0.25, 1 / 3, 0.5]) == pytest.approx([1e12, 0.25, 0.5, 1e3])
-    assert pd.isna(compared(**SIGNS, theta=0.5)).all()
-    lattice = LATTICE | {"theta": [0.01, 0.06], "epsilon_scale": 1.5}
-    resolved = tables(**lattice).errors.query("theta == 0.06 and resolved").m.max()
-    assert compared(**lattice)[0] == resolved < 1e12
+
+def compared(found):
+    row = tabulate({"it": found}, [], 0.05).schedules.iloc[0]
+    return row[["m", "covered_theta", "winning_theta", "error_ratio"]].tolist()
+
+
+def test_the_best_theta_of_the_grid_is_compared_with_the_best_below_a_third():
+    keys = {"quantities": ["hs", "noise"], "errors": lambda run: SIZES**-run.theta}
+    found = outcome(**SIGNS, **keys, theta=[0.1, 0.25, 1 / 3, 0.5])
+    assert compared(found) == pytest.approx([1e12, 0.25, 0.5, 1e3])
+    assert "m" not in schedule_row(outcome(**SIGNS, theta=0.5))
+
+
+@pytest.mark.parametrize("series", [0, 1])
+def test_thetas_are_compared_at_the_largest_size_that_resolves_both(series):
+    found = outcome(**SIGNS, theta=[0.25, 0.5], errors=lambda run: SIZES**-run.theta)
+    found.prediction.resolved[series, 3:] = False
+    assert compared(found) == pytest.approx([1e8, 0.25, 0.5, 100])
 
 
 def test_a_table_comes_back_from_its_file_as_it_was(tmp_path):
@@ -276,6 +319,11 @@ def test_a_table_comes_back_from_its_file_as_it_was(tmp_path):
     for rows in (frame, frame.assign(**dict.fromkeys(names, "007")), frame[:0]):
         (tmp_path / "it.csv").write_bytes(csv_files.to_csv(rows))
         pd.testing.assert_frame_equal(csv_files.reader(tmp_path)("it"), rows, rtol=1e-11)
+
+
+def test_columns_of_other_kinds_keep_theirs(tmp_path):
+    (tmp_path / "it.csv").write_text("verdict,resolved\ntight,True\n")
+    assert csv_files.read_csv(tmp_path / "it.csv").to_numpy().tolist() == [["tight", True]]
 
 
 def test_a_file_has_twelve_digits_and_no_index():

@@ -44,7 +44,7 @@ def test_lemma_5_by_hand():
     assert bounds.lemma_5(2, 3, 3600, 6 * math.exp(-5)) == pytest.approx(3)
 
 
-@pytest.mark.parametrize(("r", "square"), [(0.5, 1 / 8), (1, 1 / 4), (2, 81 / 4), (2.5, 729 / 4)])
+@pytest.mark.parametrize(("r", "square"), [(0.5, 1 / 8), (1, 1 / 4), (1.5, 9 / 4), (2.5, 729 / 4)])
 def test_lemma_2_by_hand(r, square):
     """Its proof bounds c(r)² by ¼·κ^(4r−4) from r = 1 on. At r = ½, λ/(2λ+1)² peaks at ⅛."""
     assert bounds.lemma_2_factor(r, 3) ** 2 == pytest.approx(square)

@@ -54,3 +54,7 @@ def test_no_schedule_helps_a_bias_that_never_falls_and_no_bias_leaves_a_half():
 )
 def test_the_order_of_a_curve_is_read_above_rounding(curve, order):
     assert exponents.vanishing_order(curve, 1, 1e-12) == order
+
+
+def test_the_order_is_local_so_a_higher_term_a_decade_up_does_not_show():
+    assert exponents.vanishing_order(lambda e: e + max(e - 2e-9, 0), 1, 1e-12) == 1
