@@ -40,7 +40,7 @@ def outcome(errors=lambda run: SIZES**-0.1, epsilons=lambda run: 1 / SIZES, nois
     ]
     chosen = [
         [each_block(run.method.epsilon(size, run.theta)) for size in one.sizes]
-        if run.theta
+        if run.method == one.schedule
         else np.broadcast_to(epsilons(run), (3, len(SIZES))).T
         for run in one.runs
     ]
@@ -141,7 +141,7 @@ def test_a_method_that_balances_is_set_beside_the_best_epsilon():
 
 def test_a_chosen_epsilon_is_resolved_by_the_law_and_above_rounding():
     chosen, errors = np.ones((3, 5)), np.array([0.5, 0.5, 0.5, 1e-12, 1e-14])
-    chosen[1, 2] = 1e-9
+    chosen[1] = [2, 2, 1e-9, 2, 2]
     found = tables(
         **LATTICE, methods="oracle", epsilons=lambda run: chosen, errors=lambda run: errors
     )
@@ -265,6 +265,14 @@ def test_without_a_bias_that_falls_like_a_power_no_theta_is_best(stated):
     assert "best_theta" not in schedule_row(outcome(**TABLE, regularity=stated))
 
 
+def test_a_filter_that_never_saturates_has_no_best_theta_in_the_paper():
+    def cutoff(values, epsilon):
+        return (values >= epsilon) / values
+
+    found = outcome(**SIGNS, filter=cutoff, regularity={"bias_order": 1})
+    assert "paper_theta" not in schedule_row(found)
+
+
 def test_the_best_theta_as_the_oracle_shows_it():
     def errors(run):
         return SIZES**-0.5 * (np.array([1, 1.3, 1, 1.1, 1]) if run.method.name == "adaptive" else 1)
@@ -292,8 +300,16 @@ def compared(found):
 
 
 def test_the_best_theta_of_the_grid_is_compared_with_the_best_below_a_third():
-    keys = {"quantities": ["hs", "noise"], "errors": lambda run: SIZES**-run.theta}
-    found = outcome(**SIGNS, **keys, theta=[0.1, 0.25, 1 / 3, 0.5])
+    def with_theta(sample, theta):
+        return sample.moments.yx
+
+    def errors(run):
+        return SIZES**-run.theta if run.method.name == "schedule" else 1 / SIZES
+
+    keys = {"quantities": ["hs", "noise"], "errors": errors}
+    found = outcome(
+        **SIGNS, **keys, theta=[0.1, 0.25, 1 / 3, 0.5], methods=["schedule", with_theta]
+    )
     assert compared(found) == pytest.approx([1e12, 0.25, 0.5, 1e3])
     assert "m" not in schedule_row(outcome(**SIGNS, theta=0.5))
 
