@@ -58,10 +58,10 @@ def test_a_failure_is_one_line_that_points_to_its_log(study):
 def test_as_a_module_it_runs_its_own_config(study):
     (study / "Snakefile").write_text(
         "import ckcca\n"
-        "inner = {'inner': {'family': 'cells', 'points': 4}}\n"
+        "inner = {'scenarios': {'inner': {'family': 'cells', 'points': 4}}}\n"
         "module rates:\n"
         "    snakefile: ckcca.SNAKEFILE\n"
-        "    config: {'output': 'a', 'm': '1e3', 'replicates': 2, 'scenarios': inner}\n"
+        "    config: {'output': 'a', 'm': '1e3', 'replicates': 2, 'audit': False, **inner}\n"
         "module filed:\n"
         "    snakefile: ckcca.SNAKEFILE\n"
         "    config: {'configfile': 'config.yaml', 'output': 'b'}\n"
@@ -82,7 +82,7 @@ def test_the_users_profile_wins(study, command):
     (study / "one/profile.yaml").write_text("cores: 1\n")
     if command is RUN:
         (study / "default").mkdir()
-    arguments = ["results/rates.csv", "--profile", "one"]
+    arguments = ["results/rates.csv", "--profile", "one", "--until", "predict"]
     assert "Provided cores: 1 " in run([*command, *arguments], study)
 
 
@@ -140,11 +140,13 @@ def test_jobs_end_with_the_run_and_ctrl_c_says_one_line(study, send, number):
     assert number != signal.SIGINT or output.splitlines()[-1].startswith("Interrupted.")
 
 
-@pytest.mark.parametrize("blocks", [1, 16])
-def test_no_room_to_write_ends_with_one_line_and_the_run_resumes(study, blocks):
+def test_no_room_to_write_ends_with_one_line_and_the_run_resumes(study):
     """A limit on a file's size stands in for a full disk: before any job, and then within one."""
     arguments = [*RUN, "tables", "--config", "replicates=40"]
-    output = run(["sh", "-c", f'ulimit -f {blocks}; exec "$@"', "sh", *arguments], study, status=1)
-    assert re.match("Cannot write .*File too large", output.splitlines()[-1])
-    assert "Traceback" not in output
+    for blocks, starts_jobs in ((1, False), (16, True)):
+        limited = ["sh", "-c", f'ulimit -f {blocks}; exec "$@"', "sh", *arguments]
+        output = run(limited, study, status=1)
+        assert re.match("Cannot write .*File too large", output.splitlines()[-1])
+        assert "Traceback" not in output
+        assert ("Simulating mine" in output) == starts_jobs
     run(arguments, study)

@@ -30,18 +30,36 @@ def git_url(source):
     return f"git+{source.as_uri()}"
 
 
-@pytest.mark.parametrize("package", [wheel, git_url])
-def test_init_and_run_in_an_empty_folder(tmp_path, package):
-    source, site, study = (tmp_path / name for name in ("source", "site", "my study"))
-    source.mkdir()
-    study.mkdir()
+def installed(package, folder):
+    source, site = folder / "source", folder / "site"
+    source.mkdir(parents=True)
     for name in PACKAGED:
         (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, source / name)
     options = ["--no-deps", "--no-build-isolation", "--no-cache", "--python", sys.executable]
     run(
         [sys.executable, "-m", "uv", "pip", "install", *options, "--target", site, package(source)],
-        tmp_path,
+        folder,
     )
+    return site
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    return installed(wheel, tmp_path_factory.mktemp("wheel"))
+
+
+def test_git_installs_the_same_files_as_the_wheel(site, tmp_path):
+    def files(top):
+        paths = [top / "bin/ckcca", *(top / "ckcca").rglob("*")]
+        kept = (path for path in paths if path.is_file() and path.suffix != ".pyc")
+        return {path.relative_to(top): path.read_bytes() for path in kept}
+
+    assert files(installed(git_url, tmp_path)) == files(site)
+
+
+def test_init_and_run_in_an_empty_folder(site, tmp_path):
+    study = tmp_path / "my study"
+    study.mkdir()
 
     def ckcca(*arguments, status=0):
         return run([site / "bin/ckcca", *arguments], study, status, PYTHONPATH=str(site))

@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 import subprocess
 import time
@@ -35,9 +36,7 @@ class Law(Scenario):
 
 
 def batches(folder):
-    return {
-        path.name: path.stat().st_mtime_ns for path in folder.glob("results/work/*/*/repl*.npz")
-    }
+    return {path: path.stat().st_mtime_ns for path in folder.glob("results/work/*/*/repl*.npz")}
 
 
 def assert_tables_are_those_of_an_unbroken_run(folder):
@@ -47,39 +46,46 @@ def assert_tables_are_those_of_an_unbroken_run(folder):
     np.testing.assert_allclose(found[["rms", "se"]], expected[["rms", "se"]], rtol=1e-10)
 
 
-def test_kill_refusal_and_resume(tmp_path):
-    (tmp_path / "config.yaml").write_text(TINY + "job_seconds: 1e-9\n")
-    first = subprocess.Popen(
-        [*TABLES, "--cores", "1"], cwd=tmp_path, start_new_session=True, stderr=subprocess.DEVNULL
-    )
+@pytest.fixture(scope="module")
+def resumed(tmp_path_factory):
+    """A study that was killed and finished, with what a second run said while the first lived."""
+    folder = tmp_path_factory.mktemp("resumed")
+    config = TINY + "  extra: {family: cells, points: 4, replicates: 3}\n"
+    (folder / "config.yaml").write_text(config)
+    command = [*TABLES, "--cores", "1", "--config", "job_seconds=1e-9"]
+    first = subprocess.Popen(command, cwd=folder, start_new_session=True, stderr=subprocess.DEVNULL)
     try:
-        while not batches(tmp_path):
+        while not batches(folder):
             assert first.poll() is None
             time.sleep(0.02)
         os.killpg(first.pid, signal.SIGSTOP)
-        assert "Another run is using" in run(TABLES, tmp_path, status=None)
+        refusal = run(TABLES, folder, status=None)
     finally:
         os.killpg(first.pid, signal.SIGKILL)
         first.wait()
-    assert not (tmp_path / "results/errors.csv").exists()
-    run(TABLES, tmp_path)
-    assert_tables_are_those_of_an_unbroken_run(tmp_path)
+    assert not (folder / "results/errors.csv").exists()
+    run(TABLES, folder)
+    return folder, refusal
 
 
-def test_more_replicates_damage_and_a_removed_scenario(tmp_path):
-    config = tmp_path / "config.yaml"
-    config.write_text(TINY + "  extra: {family: cells, points: 4, replicates: 3}\n")
-    run(TABLES, tmp_path)
-    before = batches(tmp_path)
+def test_kill_refusal_and_resume(resumed):
+    folder, refusal = resumed
+    assert "Another run is using" in refusal
+    assert_tables_are_those_of_an_unbroken_run(folder)
 
+
+def test_more_replicates_damage_and_a_removed_scenario(resumed, tmp_path):
+    shutil.copytree(resumed[0], tmp_path, dirs_exist_ok=True)
+    config, before = tmp_path / "config.yaml", batches(tmp_path)
     config.write_text(TINY.replace("replicates: 4", "replicates: 6"))
     run(TABLES, tmp_path)
     after = batches(tmp_path)
-    assert after.pop("replicates-4-6.npz")
-    assert after == before
+    (added,) = after.keys() - before.keys()
+    assert added.name == "replicates-4-6.npz"
+    assert after.items() > before.items()
     assert_tables_are_those_of_an_unbroken_run(tmp_path)
 
-    victim = next(tmp_path.glob("results/work/*/*/replicates-0-4.npz"))
+    victim = next(added.parent.glob("replicates-0-*.npz"))
     content = bytearray(victim.read_bytes())
     content[len(content) // 2] ^= 1
     victim.write_bytes(content)
@@ -98,6 +104,8 @@ def test_no_damage_to_an_archive_is_read_as_data(tmp_path):
             whole[:index],
             whole[:index] + bytes([whole[index] ^ 9]) + whole[index + 1 :],
         ):
+            # Overwriting a file in place would make some file systems wait for the disk.
+            path.unlink()
             path.write_bytes(damaged)
             if store.is_whole(path):
                 assert np.array_equal(store.load_arrays(path)["errors"], values)
