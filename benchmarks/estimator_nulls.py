@@ -14,7 +14,7 @@ import pandas as pd
 from numpy.random import Generator
 
 from ckcca import ConditionalKernelCCA, UnlearnedZWarning
-from ckcca.calibration.laws import CONFOUNDERS, Confounded
+from ckcca.calibration.confounders import CONFOUNDERS, Confounded
 
 Draw = Callable[[Generator, int], Confounded]
 

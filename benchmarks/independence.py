@@ -21,10 +21,14 @@ from scipy.stats import binom
 
 from benchmarks.measure import Row, print_table, seconds, seconds_and_peak_mb
 from ckcca import UnlearnedZWarning, conditional_independence_test
-from ckcca.calibration.laws import FRESH_NULLS, LINKS, NULLS, Draw, Law
+from ckcca.calibration.fresh_nulls import FRESH_NULLS
+from ckcca.calibration.laws import Draw, Law
+from ckcca.calibration.links import FRESH_LINKS, LINKS
+from ckcca.calibration.nulls import NULLS
+from ckcca.calibration.trials import Trials
 
 # Samples of each null at each m, and how many of them KCI and RCIT get.
-SAMPLES = {100: (120, 30, 30), 400: (100, 30, 30), 2000: (40, 0, 10), 20_000: (8, 0, 2)}
+SAMPLES = {100: (100, 20, 20), 400: (100, 10, 10), 2000: (40, 1, 5), 20_000: (15, 0, 2)}
 
 
 def ours(draw: Draw) -> float:
@@ -52,35 +56,42 @@ def pvalues(test: Callable[[Draw], float], name: str, law: Law, m: int, count: i
     return np.array([test(law(rng, m)) for rng in generators(name, m, count)])
 
 
+def calibrated(
+    test: Callable[[Draw], float], kind: str, name: str, m: int, count: int
+) -> np.ndarray:
+    """P-values on the first draws of the calibration template."""
+    trials = Trials(kind, name, (), (m,), seed=1)
+    return np.array([test(trials.draw(replicate, m)) for replicate in range(count)])
+
+
+def level_row(m: int, label: str, found: pd.DataFrame) -> str:
+    """From p-values with a column for each null."""
+    rates = (found < 0.05).mean()
+    over = rates[rates - np.sqrt(rates * (1 - rates) / len(found)) > 0.1]
+    named = ", ".join(f"{name} {rate:.0%}" for name, rate in over.items())
+    return (
+        f"| {m:,} | {label} | {len(found)} | {rates.mean():.1%} "
+        f"| {rates[list(FRESH_NULLS)].mean():.1%} | {(found < 0.005).mean().mean():.1%} "
+        f"| {named if label == 'ours' and named else len(over)} |"
+    )
+
+
 def level(quick: bool) -> None:
-    cells: dict[str, dict[str, str]] = {name: {} for name in NULLS}
-    print("| m | Test | Samples of each | At 5% | Fresh kinds | At 0.5% | Worst | Kinds over 10% |")
-    print("|--:|---|--:|--:|--:|--:|--:|---|")
+    print("| m | Test | Samples of each | At 5% | Fresh kinds | At 0.5% | Kinds over 10% |")
+    print("|--:|---|--:|--:|--:|--:|---|")
     for m, counts in ({40: (1, 1, 1)} if quick else SAMPLES).items():
         for (label, test), count in zip(TESTS.items(), counts, strict=True):
-            if not count:
-                continue
-            found = pd.DataFrame({n: pvalues(test, n, law, m, count) for n, law in NULLS.items()})
-            rates = (found < 0.05).mean()
-            over = rates.index[rates - np.sqrt(rates * (1 - rates) / count) > 0.1]
-            named = ", ".join(over) if label == "ours" and len(over) else len(over)
-            print(
-                f"| {m:,} | {label} | {count} | {rates.mean():.1%} "
-                f"| {rates[list(FRESH_NULLS)].mean():.1%} | {(found < 0.005).mean().mean():.1%} "
-                f"| {rates.max():.0%} | {named} |",
-                flush=True,
-            )
-            for name in NULLS if label == "ours" else ():
-                cells[name][f"{m:,}"] = f"{rates[name]:.0%}"
-    print(pd.DataFrame(cells).T.to_string())
+            if count:
+                found = {name: calibrated(test, "nulls", name, m, count) for name in NULLS}
+                print(level_row(m, label, pd.DataFrame(found)), flush=True)
 
 
 def power(quick: bool) -> None:
     m, count = (60, 1) if quick else (400, 50)
     print("| Link | Ours | KCI | RCIT | KCI without the link |\n|---|--:|--:|--:|--:|")
     fair = []
-    for name, law in LINKS.items():
-        rates = [(pvalues(test, name, law, m, count) < 0.05).mean() for test in TESTS.values()]
+    for name, law in FRESH_LINKS.items():
+        rates = [(calibrated(t, "links", name, m, count) < 0.05).mean() for t in TESTS.values()]
         false = (pvalues(TESTS["KCI"], name, partial(law, strength=0), m, count) < 0.05).sum()
         fair += [rates] * bool(false <= binom.ppf(0.95, count, 0.05))
         print(f"| {name} | {' | '.join(f'{r:.0%}' for r in (*rates, false / count))} |", flush=True)

@@ -4,8 +4,8 @@ audit: false
 output: results-calibration
 
 calibration:
-  m: [100, 400, 2000]
-  replicates: 200
+  m: [100, 400]
+  replicates: 100
   levels: [0.05, 0.005]
   nulls: all  # or names, or your_file.py:your_function
   links: all

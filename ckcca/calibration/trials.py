@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ckcca.calibration import laws
+from ckcca.calibration.links import LINKS
+from ckcca.calibration.nulls import NULLS
 from ckcca.study.simulation import Replicates
 from ckcca.support.fingerprint import fingerprint
 from ckcca.support.user_code import UserCode, UserCodeError, user_code_in
@@ -32,7 +33,7 @@ TESTS = {"ckcca": _ours, "without_z": _without_z}
 
 
 def built_in_laws(kind: str) -> Mapping[str, Any]:
-    return laws.NULLS if kind == "nulls" else laws.LINKS
+    return NULLS if kind == "nulls" else LINKS
 
 
 def name_of(choice: Choice) -> str:
@@ -61,7 +62,7 @@ class Trials:
 
     runs_estimator = True
 
-    def _draw(self, replicate: int, size: int) -> Any:
+    def draw(self, replicate: int, size: int) -> Any:
         """Afresh for each test, so that none can spoil another's."""
         key = int(fingerprint((self.kind, name_of(self.law))), 16), size, replicate
         rng = np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=key))
@@ -72,7 +73,7 @@ class Trials:
         return blocks
 
     def _p_values(self, replicate: int, size: int) -> list[float]:
-        return [_p_value(test, *self._draw(replicate, size)) for test in self.tests]
+        return [_p_value(test, *self.draw(replicate, size)) for test in self.tests]
 
     def replicate(self, number: int) -> Replicates:
         """Its `errors` are p-values, of shape (1, test, m)."""

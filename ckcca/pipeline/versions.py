@@ -27,7 +27,7 @@ _SHARED = ("support/*", "operators/*", "scenarios/*", "methods/*", "quantities/*
 SIMULATION_CODE = (*_SHARED, "study/experiment.py", "study/simulation.py")
 PREDICTION_CODE = ("study/prediction.py", "study/noise_test.py")
 ANALYSIS_CODE = (*_SHARED, "study/*", "audit/*")
-ESTIMATOR_CODE = ("estimator/**/*.py", "calibration/trials.py", "calibration/laws.py")
+ESTIMATOR_CODE = ("estimator/**/*.py", "calibration/*.py")
 _DEFINITION = "definition.pickle"
 
 # What has replicates: a scenario, or a law of the calibration.

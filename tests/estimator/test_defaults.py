@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from ckcca import ConditionalKernelCCA, UnlearnedZWarning
-from ckcca.calibration import laws
+from ckcca.calibration import confounders
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -43,9 +43,9 @@ def test_a_null_is_small_and_a_hidden_link_stands_out(rng, name):
     assert first_value(x + hidden, y + hidden**2, z) >= max(2 * null, 0.1)
 
 
-@pytest.mark.parametrize("kind", laws.CONFOUNDERS)
+@pytest.mark.parametrize("kind", confounders.CONFOUNDERS)
 def test_a_law_drawn_at_random_is_removed_on_new_rows_too(rng, kind):
-    z, shared, noise, _ = laws.CONFOUNDERS[kind](rng, 3000)
+    z, shared, noise, _ = confounders.CONFOUNDERS[kind](rng, 3000)
     x, y = shared[:, None] + noise * rng.normal(size=(2, 3000, 1))
     model = ConditionalKernelCCA().fit(x[:1500], y[:1500], z[:1500])
     assert model.singular_values_[0] < 0.1 < 0.4 < first_value(x, y)

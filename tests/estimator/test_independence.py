@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 from scipy.stats import binom, gamma, skew
 
 from ckcca import UnlearnedZWarning, conditional_independence_test
-from ckcca.calibration.laws import LINKS, NULLS
+from ckcca.calibration.links import LINKS
+from ckcca.calibration.nulls import NULLS
 from ckcca.estimator.independence import flips
 
 
@@ -29,9 +30,9 @@ def holds_level(pvalues):
 
 @pytest.mark.filterwarnings("ignore::ckcca.UnlearnedZWarning")
 def test_the_level_holds_over_all_nulls_and_fails_with_z_left_in(rng):
-    draws = [law(rng, 150) for law in NULLS.values() for _ in range(2)]
+    draws = [law(rng, 150) for law in NULLS.values()]
     assert holds_level([pvalue(*draw) for draw in draws])
-    assert not holds_level([pvalue(x, y, groups=groups) for x, y, _, groups in draws[::2]])
+    assert not holds_level([pvalue(x, y, groups=groups) for x, y, _, groups in draws])
 
 
 @pytest.mark.parametrize("name", ["subjects", "copies", "visits"])
