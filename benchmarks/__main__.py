@@ -5,7 +5,7 @@ from importlib import import_module
 
 from benchmarks.measure import print_table
 
-PARTS = ("replicates", "workflow", "scaling", "estimator")
+PARTS = ("replicates", "workflow", "scaling", "estimator", "estimator_calls")
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
 parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)} (default: all)")

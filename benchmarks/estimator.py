@@ -1,17 +1,14 @@
-"""The estimator's calls, each beside a peer or a floor. We fit three blocks, and peers two."""
+"""The estimator's fits, each beside a peer or a floor. We fit three blocks, and peers two."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
+import polars as pl
 from cca_zoo.linear import MCCA
 from cca_zoo.nonparametric import KCCA
-from scipy.linalg import cho_factor, cho_solve
-from sklearn.gaussian_process.kernels import RBF, DotProduct
 from sklearn.kernel_approximation import Nystroem
-from sklearn.metrics.pairwise import rbf_kernel
 
 from benchmarks.measure import Row, seconds, seconds_and_peak_mb
 from ckcca import ConditionalKernelCCA
@@ -21,7 +18,6 @@ Blocks = list[np.ndarray]
 Baseline = tuple[str, float]
 
 EPSILON = 1e-2
-CALLABLE = RBF(1.5) + DotProduct()
 _FLOOR_ROWS = 4096
 
 
@@ -47,11 +43,6 @@ def kcca(blocks: Blocks, kernel: str = "rbf") -> list[Baseline]:
     peer = KCCA(2, kernel=kernel, gamma=_gamma(blocks), shrinkage=shrinkage)
     calls = peer.fit, peer.transform, peer.score
     return [(name, seconds(partial(call, blocks[:2]))) for call in calls]
-
-
-def dense_solves(points: np.ndarray) -> Baseline:
-    gram = rbf_kernel(points) + np.eye(len(points))
-    return "three dense solves", 3 * seconds(lambda: cho_solve(cho_factor(gram), gram))
 
 
 def nystroem_fit(blocks: Blocks) -> Baseline:
@@ -92,91 +83,36 @@ def fit_row(
     return Row(case, *cost, *(baseline or moments_floor(model, m)))
 
 
-def _gram_sized(m: int, columns: int) -> Iterator[Row]:
+def _beside_a_peer(m: int, columns: int) -> Iterator[Row]:
     blocks = draw(m, columns)
-    peer = kcca(blocks)[0]
+    peer = kcca(blocks)[0] if m <= 2000 else nystroem_fit(blocks)
     yield fit_row("fit", fixed(blocks), blocks, peer)
     yield fit_row("default fit", ConditionalKernelCCA(), blocks, peer)
-    for solver in ("exact", "low_rank"):
-        yield fit_row(f"fit, solver={solver}", fixed(blocks, solver=solver), blocks, peer)
-    if columns == 2:
-        x, y, z = blocks
-        wiggly = [np.sin(3 * z) + x / 10, np.sin(3 * z) + y / 10, z]
-        yield fit_row("default fit, wiggly in Z", ConditionalKernelCCA(), wiggly, kcca(wiggly)[0])
 
 
-def _kernels(m: int) -> Iterator[Row]:
-    theirs = {"laplacian": "laplacian", "linear": "linear", "polynomial": "poly"}
-    floor = dense_solves(draw(m, 2)[0])
-    for name in (*theirs, "delta", "callable"):
-        blocks = [block.round() if name == "delta" else block for block in draw(m, 2)]
-        peer_fit, peer_transform, peer_score = kcca(blocks, theirs.get(name, "rbf"))
-        for solver in ("exact", "low_rank"):
-            model = fixed(blocks, kernel=CALLABLE if name == "callable" else name, solver=solver)
-            yield fit_row(f"fit, {name}", model, blocks, peer_fit)
-            case = f"{name}, {m:,} × 2 ({solver})"
-            yield row(f"transform, {case}", partial(model.transform, *blocks[:2]), peer_transform)
-            yield row(f"score, {case}", partial(model.score, *blocks), peer_score)
-            # A low-rank fit has already stored the norm.
-            if solver == "exact":
-                yield row(f"hs_norm, {case}", model.hs_norm, floor)
-
-
-def _streamed(m: int) -> Iterator[Row]:
-    blocks = draw(m, 2)
-    peer = nystroem_fit(blocks)
-    yield fit_row("fit", fixed(blocks), blocks, peer)
-    yield fit_row("default fit", ConditionalKernelCCA(), blocks, peer)
-    frames = [pd.DataFrame(block, columns=["a", "b"]) for block in blocks]
-    yield fit_row("fit, DataFrames", fixed(blocks), frames, peer)
-    frames[2]["b"] = np.where(blocks[2][:, 1] > 0, "high", "low")
-    yield fit_row("fit, DataFrames with strings", fixed(blocks), frames, peer)
-    for kernel in ("linear", "polynomial"):
-        yield fit_row(f"fit, {kernel}", fixed(blocks, kernel=kernel), blocks, peer)
-    yield fit_row("fit, delta", fixed(blocks, kernel="delta"), [b.round() for b in blocks], peer)
-
-
-def _after_the_fit(m: int, solver: str) -> Iterator[Row]:
-    blocks = draw(m, 2)
-    model = fixed(blocks, solver=solver).fit(*blocks)
-    size = f"{m:,} × 2 ({solver})"
-
-    def kernel_values(points: np.ndarray, support: np.ndarray) -> float:
-        return seconds(lambda: rbf_kernel(points, points[support]))
-
-    x, y = map(kernel_values, blocks, model.support_)
-    transform = "scikit-learn's rbf_kernel alone", x + y
-    yield row(f"transform, {size}", lambda: model.transform(*blocks[:2]), transform)
-    frames = [pd.DataFrame(block, columns=["a", "b"]) for block in blocks]
-    yield row(f"transform, DataFrames, {size}", lambda: model.transform(*frames[:2]), transform)
-    yield row(f"score, {size}", lambda: model.score(*blocks), (transform[0], 2 * x + y))
-    yield row(f"residuals, {size}", lambda: model.residuals(*blocks), (transform[0], 2 * x + y))
-    yield row(f"importances, {size}", lambda: model.importances(*blocks[:2]), transform)
-    fit = "the fit alone", seconds(lambda: model.fit(*blocks))
-    yield row(
-        f"fit and partial_correlations_, {size}",
-        lambda: model.fit(*blocks).partial_correlations_,
-        fit,
-    )
-    if solver == "exact":
-        yield row(f"hs_norm, {size}", model.hs_norm, dense_solves(blocks[0]))
+def _awkward(m: int) -> Iterator[Row]:
+    """Default fits of other data, beside that of the usual."""
+    rng, (x, y, z) = np.random.default_rng(m), draw(m, 2)
+    usual = "the usual data", seconds(lambda: ConditionalKernelCCA().fit(x, y, z))
+    site, heavy = rng.integers(m // 10, size=m), rng.standard_t(2, size=(m, 2))
+    effect = rng.normal(size=(m, 1))[site]
+    cases = {
+        "Polars frames": map(pl.DataFrame, (x, y, z)),
+        "groups of ten": (x, y, z, site),
+        "a wiggly Z": (np.sin(3 * z) + x / 10, np.sin(3 * z) + y / 10, z),
+        "sites in Z": (x + effect, y + effect, pl.DataFrame({"s": site.astype(str), "z": z[:, 0]})),
+        "30 more columns in Z": (x, y, np.hstack([z, rng.normal(size=(m, 30))])),
+        "tails of Student's t₂": (x + heavy, y + heavy, heavy),
+    }
+    for name, blocks in cases.items():
+        yield row(
+            f"default fit, {m:,} rows, {name}", partial(ConditionalKernelCCA().fit, *blocks), usual
+        )
 
 
 def rows(quick: bool) -> Iterator[Row]:
-    small, large = (80, 1000) if quick else (2000, 1_000_000)
+    for size in [(80, 2), (2001, 2)] if quick else [(100, 2), (2000, 2), (2000, 10), (10**6, 2)]:
+        yield from _beside_a_peer(*size)
+    yield from _awkward(200 if quick else 20_000)
     if not quick:
-        yield from _gram_sized(100, 2)
-        yield from _gram_sized(small, 10)
-    yield from _gram_sized(small, 2)
-    yield from _kernels(small)
-    yield from _streamed(large)
-    yield from _after_the_fit(small, "exact")
-    yield from _after_the_fit(large, "low_rank")
-    if not quick:
-        blocks = draw(100_000, 2)
-        yield fit_row("fit, laplacian", fixed(blocks, kernel="laplacian"), blocks)
-        yield fit_row("fit, callable", fixed(blocks, kernel=CALLABLE), blocks)
         yield fit_row("default fit", ConditionalKernelCCA(), draw(100_000, 10))
-        blocks = draw(10_000_000, 2)
-        yield fit_row("fit", fixed(blocks), blocks)
-        yield fit_row("default fit", ConditionalKernelCCA(), blocks)

@@ -124,14 +124,14 @@ def linear(quick: bool) -> None:
 
 def speed(quick: bool) -> None:
     def rows() -> Iterator[Row]:
-        sizes = [(200, "cosine of X")] if quick else [(2000, "shared spread"), (2000, "hinge of X")]
-        sizes += [] if quick else [(100_000, "cosine of X"), (1_000_000, "cosine of X")]
-        for m, name in sizes:
-            draw = LINKS[name](np.random.default_rng(m), m)
+        cases = [(100, "cosine of X"), (2000, "folded noise"), (2000, "square of X")]
+        cases += [(2000, "sparse"), (2000, "slopes by arm"), (2000, "families")]
+        cases += [(100_000, "cosine of X"), (1_000_000, "cosine of X")]
+        for m, name in cases[: 1 if quick else None]:
+            draw = (LINKS | NULLS)[name](np.random.default_rng(m), m)
             cost = seconds_and_peak_mb(partial(ours, draw))
             for label in ("KCI", "RCIT") if m <= 2000 else ("RCIT",):
-                case = f"{m:,} rows, {draw.z.shape[1]} in Z"
-                yield Row(case, *cost, label, seconds(partial(TESTS[label], draw)))
+                yield Row(f"{m:,} rows, {name}", *cost, label, seconds(partial(TESTS[label], draw)))
 
     print_table(rows())
 

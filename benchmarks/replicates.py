@@ -86,6 +86,15 @@ def _normal(x: np.ndarray, y: np.ndarray, z: np.ndarray) -> np.ndarray:
     return np.exp(-(z**2 + (x - z / 2) ** 2 + (y - np.sin(x) - z / 2) ** 2) / 2)
 
 
+def _thresholded(sample: Any) -> np.ndarray:
+    operator = sample.estimate(sample.size**-0.5).operator
+    return np.where(np.abs(operator) > sample.size**-0.5, operator, 0)
+
+
+def _largest_entry(estimate: np.ndarray, truth: np.ndarray) -> float:
+    return np.abs(estimate - truth).max()
+
+
 def _pairs(quick: bool) -> Iterator[tuple[str, Experiment, str, Experiment]]:
     """A replicate beside another."""
     streamed = (
@@ -102,6 +111,12 @@ def _pairs(quick: bool) -> Iterator[tuple[str, Experiment, str, Experiment]]:
         tuned = _experiment(**shift, methods=["schedule", "adaptive", "oracle"])
         yield f"shift, {points} points, with adaptive and oracle", tuned, *plain
     yield "… or with all nine quantities", _experiment(**shift, quantities=list(QUANTITIES)), *plain
+    own = {"methods": ["schedule", _thresholded], "quantities": ["hs", _largest_entry]}
+    yield "… or with a method and a quantity of one's own", _experiment(**shift, **own), *plain
+    for top in (1e3,) if quick else (1e3, 1e6):
+        gaussian = {"family": "gaussian", "m": [top / 10, top], "quantities": "singular_value"}
+        fitted, plain = _experiment(**gaussian, methods="estimator"), _experiment(**gaussian)
+        yield f"gaussian, with estimator, to {top:.0e}", fitted, "schedule alone", plain
 
 
 def rows(quick: bool) -> Iterator[Row]:

@@ -77,6 +77,15 @@ def _cluster(folder: Path) -> Iterator[Row]:
     yield Row(case, total, peak, "the scheduler's estimate", estimated)
 
 
+def _calibration(folder: Path, m: int, replicates: int) -> Row:
+    calibration = {"m": m, "replicates": replicates, "nulls": ["ratio", "sparse"], "links": []}
+    folder.mkdir()
+    (folder / "config.yaml").write_text(json.dumps({"audit": False, "calibration": calibration}))
+    alone = command([*PYTHON, "import ckcca; ckcca.run_study('config.yaml')"], folder)[0]
+    case = f"a calibration of {2 * replicates} draws of {m:,} rows, on two cores"
+    return Row(case, *command([*CKCCA, "run"], folder), "`run_study`, on one", alone)
+
+
 def rows(quick: bool) -> Iterator[Row]:
     with TemporaryDirectory() as scratch:
         folder, empty = Path(scratch), Path(scratch, "empty")
@@ -97,5 +106,9 @@ def rows(quick: bool) -> Iterator[Row]:
             floor,
         )
         yield from _stages(folder)
+        narrower = command([*CKCCA, "run", "--config", "figures.width=5"], folder)
+        yield Row("all figures at another width", *narrower, "the whole study", two_cores[0])
+        for m, replicates in [(100, 2)] if quick else [(100, 10), (2000, 50)]:
+            yield _calibration(folder / f"calibration-{m}", m, replicates)
         if not quick:
             yield from _cluster(folder)

@@ -62,6 +62,36 @@ def test_a_sum_of_heavy_tailed_columns_is_removed(rng):
     assert first_value(*z.sum(axis=1, keepdims=True) + rng.normal(size=(2, 2000, 1)), z) < 0.05
 
 
+TAILS = {
+    "Student": lambda rng, shape: rng.standard_t(2, shape),
+    "lognormal": lambda rng, shape: np.exp(1.5 * rng.normal(size=shape)),
+}
+
+
+@pytest.mark.parametrize("tails", TAILS)
+def test_tails_that_tuning_never_sees_do_not_pass_for_a_link(rng, tails):
+    z, (a, b) = TAILS[tails](rng, (8000, 2)), 0.3 * rng.normal(size=(2, 8000, 1))
+    shared = z.sum(axis=1, keepdims=True)
+    null = ConditionalKernelCCA(1).fit(shared + a, shared + b, z)
+    assert null.singular_values_[0] < 2 / np.sqrt(len(z))
+    assert abs(null.partial_correlations_[0]) < 0.1
+
+
+@pytest.mark.parametrize("shared", [np.sin, np.abs, np.square, np.negative])
+def test_partial_correlations_see_through_a_z_that_leaves_almost_no_noise(rng, shared):
+    z, a, b = rng.normal(size=(3, 600, 1))
+    for correlation in (0, 0.8):
+        y = shared(z) + (correlation * a + np.sqrt(1 - correlation**2) * b) / 50
+        found = ConditionalKernelCCA(1).fit(shared(z) + a / 50, y, z).partial_correlations_[0]
+        assert found == pytest.approx(correlation, abs=0.2)
+
+
+def test_a_week_is_removed_from_days_that_are_mostly_missing(rng):
+    day = rng.choice(4000, (1000, 1), replace=False)
+    x, y = np.sin(2 * np.pi * day / 7) + 0.5 * rng.normal(size=(2, 1000, 1))
+    assert first_value(x, y, day) < 0.1
+
+
 def test_the_values_converge_to_mehlers(rng):
     x, y, z = rng.multivariate_normal(
         [0] * 3, [[1, 0.7, 0.5], [0.7, 1, 0.5], [0.5, 0.5, 1]], 10**6

@@ -43,6 +43,13 @@ def test_repeated_measures_hold_the_level_only_with_their_groups(rng, name):
     assert name == "copies" or not holds_level([pvalue(*draw[:3]) for draw in draws])
 
 
+def test_a_high_jump_in_z_does_not_pass_for_a_link(rng):
+    draws = rng.normal(size=(12, 3, 300))
+    assert holds_level(
+        [pvalue(4 * (z > 0.4) + a / 2, 4 * (z > 0.4) + b / 2, z) for z, a, b in draws]
+    )
+
+
 @pytest.mark.parametrize("name", LINKS)
 def test_each_link_is_found(rng, name):
     assert pvalue(*LINKS[name](rng, 600, strength=2)) < 1e-3
