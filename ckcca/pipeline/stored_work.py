@@ -55,7 +55,8 @@ class StoredWork:
     def save(self) -> None:
         self.definition.save(self.folder)
         while self.damaged:
-            self.damaged.pop().unlink()
+            # Scenarios with the same settings share a folder.
+            self.damaged.pop().unlink(missing_ok=True)
 
     def batches(self, per_job: int = 1) -> list[Batch]:
         return covering_batches(self.folder, self.stored(), self.replicates, per_job)

@@ -214,3 +214,10 @@ def test_a_later_format_is_refused(write):
     write({"results/work/format": "3\n"})
     with pytest.raises(store.RunError, match="stored format '3'"):
         work_through("config.yaml")
+
+
+def test_damaged_work_that_two_scenarios_share_is_computed_again(write):
+    write({"config.yaml": TINY + TINY.splitlines()[-1].replace("mine", "alike")})
+    plan, _ = work_through("config.yaml")
+    plan.scenarios["mine"].batches()[0].path.write_bytes(b"")
+    assert simulated() == {"mine": [0, 1, 2, 3], "alike": []}
