@@ -90,7 +90,8 @@ def report(plan_path: str) -> None:
     plan = _plan(plan_path)
     # Stored replicates may be older than the installed libraries.
     batches = (batch for work in plan.works.values() for batch in work.batches())
-    used = {str(name) for batch in batches for name in store.load_arrays(batch.path)["libraries"]}
+    stored = (store.load_arrays(batch.path, only=["libraries"]) for batch in batches)
+    used = {str(name) for arrays in stored for name in arrays["libraries"]}
     read, own_claims = reader(plan.output), [claim.name for claim in plan.study.own_claims]
     files = {
         "report.html": report_html(read, plan.study, sorted(used)),

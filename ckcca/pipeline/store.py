@@ -4,7 +4,7 @@ import re
 import uuid
 import zipfile
 import zlib
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from io import BytesIO
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -46,14 +46,16 @@ def save_arrays(path: Path, **arrays: Any) -> None:
     write_atomically(path, buffer.getvalue())
 
 
-def load_arrays(path: Path) -> dict[str, Any]:
-    """Raises RunError unless the archive's checksums and its label are right."""
+def load_arrays(path: Path, only: Container[str] | None = None) -> dict[str, Any]:
+    """Raises RunError unless the archive's label, and the checksums of what is read, are right."""
     try:
         with zipfile.ZipFile(path) as archive:
+            members = {member.removesuffix(".npy"): member for member in archive.namelist()}
             # Reading a member to its end verifies it, so do that before anything is parsed.
             arrays = {
-                name.removesuffix(".npy"): np.load(BytesIO(archive.read(name)))
-                for name in archive.namelist()
+                name: np.load(BytesIO(archive.read(member)))
+                for name, member in members.items()
+                if only is None or name in only or name == "label"
             }
         label = arrays.pop("label")
     except (
@@ -66,7 +68,7 @@ def load_arrays(path: Path) -> dict[str, Any]:
         ValueError,
     ) as error:
         raise RunError(f"{path} is damaged; run again to recompute it ({error})") from None
-    if label != _label(path, arrays):
+    if label != _label(path, members.keys() - {"label"}):
         raise RunError(f"{path} holds the data of {label}; run again to recompute it")
     return arrays
 

@@ -67,9 +67,14 @@ class UserInputs:
         return json.dumps({name: self._meaning(path) for name, path in names.items()})
 
     def recorded_in(self, archive: Path) -> dict[Path, str]:
-        if not self._codes or not store.is_whole(archive):
+        """Each file that its job read, with the digest of what that file meant then."""
+        if not self._codes:
             return {}
-        record = json.loads(str(store.load_arrays(archive).get("inputs", "{}")))
+        try:
+            stored = store.load_arrays(archive, only=["inputs"])
+        except store.RunError:
+            return {}
+        record = json.loads(str(stored.get("inputs", "{}")))
         return {(self._home / name).resolve(): digest for name, digest in record.items()}
 
     def still_mean_the_same(self, archive: Path) -> bool:
