@@ -61,6 +61,9 @@ class Trials:
 
     runs_estimator = True
 
+    def settings_key(self) -> str:
+        return fingerprint(self)
+
     def _draw(self, replicate: int, size: int) -> Any:
         """Afresh for each test, so that none can spoil another's."""
         key = int(fingerprint((self.kind, name_of(self.law))), 16), size, replicate
@@ -91,5 +94,5 @@ class Trials:
     def seconds_per_replicate(self) -> float:
         return len(self.tests) * sum(0.04 + 2e-5 * size for size in self.sizes)
 
-    def megabytes(self) -> float:
+    def megabytes(self, replicates: int) -> float:
         return 150 + 1e-3 * self.sizes[-1]

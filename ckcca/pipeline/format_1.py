@@ -5,16 +5,18 @@ import struct
 from contextlib import suppress
 from itertools import count, product, takewhile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ckcca.methods import Schedule
 from ckcca.operators.filters import IteratedTikhonov
-from ckcca.operators.moments import Array
+from ckcca.pipeline.simulated import Simulated, SimulatedScenario
+from ckcca.pipeline.store import Batch
 from ckcca.quantities import DEFAULT_QUANTITIES
 from ckcca.study.experiment import Experiment
-from ckcca.study.simulation import Replicates
 from ckcca.support.fingerprint import fingerprint
+from ckcca.support.user_code import user_code_in
 from ckcca.support.user_files import file_digest
 
 # Of the one release that wrote it.
@@ -41,7 +43,7 @@ def is_work_folder(work: Path) -> bool:
     return any(work.glob("*/experiment.pickle"))
 
 
-def folder_of(experiment: Experiment, work: Path) -> Path | None:
+def _folder_of(experiment: Experiment, work: Path) -> Path | None:
     """Where format 1 kept these settings, if it could express them."""
     plain = (Schedule(experiment.epsilon_scale),), DEFAULT_QUANTITIES
     if (experiment.methods, experiment.quantities) != plain:
@@ -53,14 +55,29 @@ def folder_of(experiment: Experiment, work: Path) -> Path | None:
     return work / fingerprint((settings, _CODE_HASH), lambda code: file_digest(code.path or work))
 
 
-def converted(errors: Array, experiment: Experiment) -> Replicates:
-    """From errors of shape (replicate, θ, m, quantity)."""
+def versions(simulated: Simulated, work: Path) -> list[list[Batch]]:
+    """Its batches of these settings, in lists that are each of one version. It had no trials."""
+    if not isinstance(simulated, SimulatedScenario):
+        return []
+    folder = _folder_of(simulated.experiment, work)
+    batches = Batch.all_in(folder) if folder else []
+    # It could pool batches from before and after an edit of the user's neighbours.
+    return [[batch] for batch in batches] if any(user_code_in(simulated)) else [batches]
+
+
+def upgraded(arrays: dict[str, Any], simulated: Simulated) -> dict[str, Any]:
+    """A batch as it is stored now. Format 1 had errors of shape (replicate, θ, m, quantity)."""
+    if "epsilons" in arrays:
+        return arrays
+    assert isinstance(simulated, SimulatedScenario)
+    experiment, errors = simulated.experiment, arrays["errors"]
     replicates, _, sizes, _ = errors.shape
-    shared = (
-        experiment.epsilon_scale * np.array(experiment.sizes, float) ** -np.c_[experiment.thetas,]
-    )
-    epsilons = np.broadcast_to(shared[..., None], (replicates, *shared.shape, 3))
-    return Replicates(errors.transpose(0, 3, 1, 2).reshape(replicates, -1, sizes), epsilons)
+    thetas = np.array(experiment.thetas)[:, None]
+    shared = experiment.epsilon_scale * np.array(experiment.sizes, float) ** -thetas
+    return arrays | {
+        "errors": errors.transpose(0, 3, 1, 2).reshape(replicates, -1, sizes),
+        "epsilons": np.broadcast_to(shared[..., None], (replicates, *shared.shape, 3)),
+    }
 
 
 def _is_its_figure(path: Path) -> bool:

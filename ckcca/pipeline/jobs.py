@@ -29,18 +29,16 @@ def simulate(output: str) -> None:
     batch = store.Batch.at(Path(output))
     assert batch is not None
     definition = Definition.load(batch.folder)
-    replicates = simulation.collect(definition.replicate, batch.numbers)
+    replicates = simulation.collect(definition.simulated.replicate, batch.numbers)
     definition.store_result(batch.path, **replicates._asdict(), libraries=definition.libraries)
 
 
 def predict(output: str) -> None:
     from ckcca.pipeline.versions import Definition
     from ckcca.study import prediction
-    from ckcca.study.experiment import Experiment
 
     path = Path(output)
     definition = Definition.load(path.parent)
-    assert isinstance(definition.experiment, Experiment)
     predicted = prediction.predict(definition.experiment)
     definition.store_result(path, **predicted._asdict())
 

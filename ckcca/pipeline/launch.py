@@ -5,7 +5,7 @@ import os
 import re
 import shlex
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache, cached_property
 from pathlib import Path
@@ -18,8 +18,8 @@ from ckcca.config.reading import parse_yaml
 from ckcca.pipeline import resources, store
 from ckcca.pipeline.endings import CONFIG_VARIABLE, end_quietly
 from ckcca.pipeline.plan import Plan
-from ckcca.pipeline.versions import Definition, Simulated
-from ckcca.study.experiment import Experiment
+from ckcca.pipeline.stored_work import StoredWork
+from ckcca.pipeline.versions import Definition
 from ckcca.support.fingerprint import fingerprint
 
 # A job should outlast its own start-up by far, and a scheduler's queueing too.
@@ -72,7 +72,7 @@ class Launch:
     def __init__(self, workflow: Any, config: Mapping[str, Any]) -> None:
         self._workflow = workflow
         self.is_main = workflow.is_main_process
-        self._experiments: dict[str, Simulated] = {}
+        self._definitions: dict[str, Definition] = {}
         self._names: dict[str, str] = {}
         if not self.is_main:
             return
@@ -87,7 +87,7 @@ class Launch:
             self.plan = Plan(_read_study(workflow, config))
         self._lock = FileLock(self.plan.work / "lock")
         for name, work in self.plan.works.items():
-            self._experiments[str(work.folder)] = work.definition.experiment
+            self._definitions[str(work.folder)] = work.definition
             self._names[str(work.folder)] = name
 
         # `onstart` comes too late, after the jobs are chosen, and never in a module. Here is too
@@ -119,7 +119,7 @@ class Launch:
                 ) from None
             for path, aside in self.plan.save():
                 print(f"{path} was edited, so it is kept as {aside.name}.", file=sys.stderr)
-        if left := resources.what_is_left(self.plan.works.values()):
+        if left := resources.what_is_left(self.plan):
             print(left, file=sys.stderr)
 
     @property
@@ -140,17 +140,18 @@ class Launch:
     def scenario(self, wildcards: Any) -> Untracked:
         return Untracked(self._names.get(wildcards.folder, wildcards.folder))
 
-    def needs(self, job: str, resource: str) -> Any:
-        """The function from a job's wildcards to its `mem_mb` or `runtime`."""
+    def _definition(self, wildcards: Any) -> Definition:
+        return self._definitions.get(wildcards.folder) or _stored(wildcards.folder)
 
-        def of(wildcards: Any) -> int:
-            experiment = self._experiments.get(wildcards.folder) or _stored(wildcards.folder)
-            if job == "predict" and isinstance(experiment, Experiment):
-                return resources.prediction(experiment).requested()[resource]
-            count = int(wildcards.stop) - int(wildcards.first) if job == "simulate" else 2
-            return resources.simulation(experiment, count).requested()[resource]
+    def simulation_needs(self, wildcards: Any) -> dict[str, int]:
+        count = int(wildcards.stop) - int(wildcards.first)
+        return resources.simulation(self._definition(wildcards).simulated, count).requested()
 
-        return of
+    def recheck_needs(self, wildcards: Any) -> dict[str, int]:
+        return resources.recheck(self._definition(wildcards).simulated).requested()
+
+    def prediction_needs(self, wildcards: Any) -> dict[str, int]:
+        return resources.prediction(self._definition(wildcards).experiment).requested()
 
     def key(self, stage: str) -> Any:
         """As an input function. A dry run rewrites no key, and leaves out one that is outdated."""
@@ -165,26 +166,25 @@ class Launch:
     def rechecked(self) -> Path:
         return self.plan.work / "keys" / f"rechecked-{fingerprint(self.rechecks)}"
 
-    def _batches(self, after_recheck: bool) -> list[str]:
+    def _batches(self, works: Iterable[StoredWork]) -> list[str]:
         # Snakemake knows its executor only once the rules are read. A dry run has just `--jobs`.
         workflow = self._workflow
         remote = workflow.non_local_exec or (workflow.dryrun and workflow.resource_settings.nodes)
         seconds = self.plan.study.settings.job_seconds or (
             CLUSTER_JOB_SECONDS if remote else LOCAL_JOB_SECONDS
         )
-        scenarios = (
-            work for work in self.plan.works.values() if bool(work.recheck) == after_recheck
-        )
-        return [str(batch.path) for work in scenarios for batch in work.batches_lasting(seconds)]
+        return [str(batch.path) for work in works for batch in work.batches_lasting(seconds)]
 
     @cached_property
-    def _sure(self) -> list[str]:
+    def _needing_no_recheck(self) -> list[str]:
+        batches = self._batches(work for work in self.plan.works.values() if not work.recheck)
         others = [work.prediction for work in self.plan.scenarios.values()] + [self.plan.audit]
-        return list(dict.fromkeys([*self._batches(False), *map(str, filter(None, others))]))
+        return list(dict.fromkeys([*batches, *map(str, filter(None, others))]))
 
     @cached_property
     def _after_recheck(self) -> list[str]:
-        return list(dict.fromkeys(self._batches(True)))
+        batches = self._batches(work for work in self.plan.works.values() if work.recheck)
+        return list(dict.fromkeys(batches))
 
     def computations(self, checkpoints: Any) -> list[Any]:
         """Input functions for every stored simulation, prediction and audit."""
@@ -194,7 +194,7 @@ class Launch:
                 checkpoints.rechecked.get()
             return self._after_recheck
 
-        return [lambda wildcards: self._sure, after_recheck]
+        return [lambda wildcards: self._needing_no_recheck, after_recheck]
 
     def print_summary(self) -> None:
         if self.plan.summary.exists():
@@ -202,5 +202,5 @@ class Launch:
 
 
 @cache
-def _stored(folder: str) -> Simulated:
-    return Definition.load(Path(folder)).experiment
+def _stored(folder: str) -> Definition:
+    return Definition.load(Path(folder))

@@ -1,12 +1,10 @@
 """Memory and run time, estimated from the scenario: for a scheduler, and for the user."""
 
 import math
-from collections.abc import Iterable
 from typing import NamedTuple
 
-from ckcca.calibration.trials import Trials
-from ckcca.pipeline.stored_work import ScenarioWork, StoredWork
-from ckcca.pipeline.versions import Simulated
+from ckcca.pipeline.plan import Plan
+from ckcca.pipeline.simulated import Simulated
 from ckcca.quantities import DEFAULT_QUANTITIES
 from ckcca.quantities.linearisation import MAX_ESTIMATES, direction_count
 from ckcca.study.experiment import Experiment
@@ -29,19 +27,16 @@ class Cost(NamedTuple):
         }
 
 
-def simulation(experiment: Simulated, replicates: int) -> Cost:
-    seconds = replicates * experiment.seconds_per_replicate()
-    if isinstance(experiment, Trials):
-        return Cost(seconds, INTERPRETER_MEGABYTES + experiment.megabytes())
-    law = experiment.law
-    stored = 24e-6 * len(experiment.sizes) * experiment.most_series() * replicates
-    fits = max(
-        method.megabytes(experiment.row_limit, law.dimension) for method in experiment.methods
-    )
+def simulation(simulated: Simulated, replicates: int) -> Cost:
     return Cost(
-        seconds,
-        INTERPRETER_MEGABYTES + law.cost(experiment.sizes)[1] + stored + fits,
+        replicates * simulated.seconds_per_replicate(),
+        INTERPRETER_MEGABYTES + simulated.megabytes(replicates),
     )
+
+
+def recheck(simulated: Simulated) -> Cost:
+    """It computes a replicate for each earlier version, and there are seldom more than two."""
+    return simulation(simulated, 2)
 
 
 def prediction(experiment: Experiment) -> Cost:
@@ -57,15 +52,13 @@ def prediction(experiment: Experiment) -> Cost:
     )
 
 
-def what_is_left(scenarios: Iterable[StoredWork]) -> str:
+def what_is_left(plan: Plan) -> str:
     """A line for the user, or nothing if every simulation is finished."""
-    costs, may_shrink = [], False
-    for work in {work.folder: work for work in scenarios}.values():
-        if work.missing:
-            costs.append(simulation(work.definition.experiment, len(work.missing)))
-        if isinstance(work, ScenarioWork) and not work.prediction.exists():
-            costs.append(prediction(work.experiment))
-        may_shrink |= work.recheck is not None
+    # By their paths, because scenarios with the same settings share their work.
+    works = {work.folder: work for work in plan.works.values()}.values()
+    predicted = {work.prediction: work.experiment for work in plan.scenarios.values()}
+    costs = [simulation(w.definition.simulated, len(w.missing)) for w in works if w.missing]
+    costs += [prediction(experiment) for path, experiment in predicted.items() if not path.exists()]
     if not costs:
         return ""
     seconds = sum(cost.seconds for cost in costs)
@@ -76,6 +69,7 @@ def what_is_left(scenarios: Iterable[StoredWork]) -> str:
         time += f" ({_two_digits(seconds / 86_400)} core-days)"
     memory = _two_digits(max(cost.megabytes for cost in costs))
     line = f"Left to do: about {time}, with a peak memory of {memory} MB a job."
+    may_shrink = any(work.recheck for work in works)
     return line + " It is less if the stored replicates pass their recheck." * may_shrink
 
 

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from ckcca.config.scenario import Entry
 from ckcca.pipeline import store
-from ckcca.pipeline.recheck import earlier_versions, load_batch
+from ckcca.pipeline.recheck import earlier_versions, replicates_of
+from ckcca.pipeline.simulated import Simulated, SimulatedScenario
 from ckcca.pipeline.store import Batch, numbers_in
-from ckcca.pipeline.versions import PREDICTION_CODE, Definition, Simulated, code_hash
+from ckcca.pipeline.versions import PREDICTION_CODE, Definition, code_hash
 from ckcca.study.simulation import Replicates
 from ckcca.support.fingerprint import fingerprint
 
@@ -34,9 +35,9 @@ def covering_batches(
 class StoredWork:
     """Making one only reads."""
 
-    def __init__(self, experiment: Simulated, replicates: int, behaviour: str, work: Path) -> None:
+    def __init__(self, simulated: Simulated, replicates: int, behaviour: str, work: Path) -> None:
         self.replicates = replicates
-        self.definition, self.folder = Definition.of(experiment, behaviour, work)
+        self.definition, self.folder = Definition.of(simulated, behaviour, work)
         self.damaged = [path for path in self.folder.glob("*.npz") if not store.is_whole(path)]
         self.missing = set(range(self.replicates)) - numbers_in(self.stored())
         self.recheck = self._recheck_due()
@@ -46,7 +47,7 @@ class StoredWork:
 
     def _recheck_due(self) -> Path | None:
         """The record to make, if an earlier version holds replicates that this one lacks."""
-        versions = earlier_versions(self.definition.experiment, self.folder) if self.missing else []
+        versions = earlier_versions(self.definition.simulated, self.folder) if self.missing else []
         offers = [batch for version in versions for batch in version]
         key = fingerprint(sorted((batch.folder.name, batch.first, batch.stop) for batch in offers))
         record = self.folder / f"recheck-{key}.txt"
@@ -62,13 +63,13 @@ class StoredWork:
         return covering_batches(self.folder, self.stored(), self.replicates, per_job)
 
     def batches_lasting(self, seconds: float) -> list[Batch]:
-        each = self.definition.experiment.seconds_per_replicate()
+        each = self.definition.simulated.seconds_per_replicate()
         return self.batches(max(int(seconds / each), 1))
 
     def finished(self) -> Replicates:
         parts, done = [], 0
         for batch in self.batches():
-            stored = load_batch(batch, self.definition.experiment)
+            stored = replicates_of(store.load_arrays(batch.path))
             parts.append(stored.between(done - batch.first, self.replicates - batch.first))
             done = batch.stop
         return Replicates.joined(parts)
@@ -78,6 +79,8 @@ class ScenarioWork(StoredWork):
     """A scenario has a prediction too."""
 
     def __init__(self, entry: Entry, work: Path) -> None:
-        super().__init__(*entry, work)
         self.experiment = entry.experiment
+        # Stated exponents move no sample, so they are no setting; but they move the prediction.
+        behaviour = fingerprint((entry.behaviour, dict(self.experiment.family).get("regularity")))
+        super().__init__(SimulatedScenario(self.experiment), entry.replicates, behaviour, work)
         self.prediction = self.folder / f"prediction-{code_hash(*PREDICTION_CODE)}.npz"

@@ -11,12 +11,11 @@ import pickle
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
-from ckcca.calibration.trials import Trials
 from ckcca.pipeline import store
+from ckcca.pipeline.simulated import Simulated, SimulatedScenario
 from ckcca.study.experiment import Experiment
-from ckcca.study.simulation import Replicates, simulate_replicate
 from ckcca.support.fingerprint import fingerprint
 from ckcca.support.meaning import meaning
 from ckcca.support.user_code import user_code_in
@@ -29,9 +28,6 @@ PREDICTION_CODE = ("study/prediction.py", "study/noise_test.py")
 ANALYSIS_CODE = (*_SHARED, "study/*", "audit/*")
 ESTIMATOR_CODE = ("estimator/**/*.py", "calibration/trials.py", "calibration/laws.py")
 _DEFINITION = "definition.pickle"
-
-# What has replicates: a scenario, or a law of the calibration.
-Simulated = Experiment | Trials
 
 
 @cache
@@ -48,10 +44,10 @@ def libraries(*more: str) -> list[str]:
 
 
 class UserInputs:
-    """The files that an experiment's own code reads. Stored results name them relative to it."""
+    """The files that the user's code reads. Stored results name them relative to it."""
 
-    def __init__(self, experiment: Simulated) -> None:
-        self._codes = [(code, code.path) for code in user_code_in(experiment) if code.path]
+    def __init__(self, simulated: Simulated) -> None:
+        self._codes = [(code, code.path) for code in user_code_in(simulated) if code.path]
         self._home = self._codes[0][1].parent if self._codes else Path()
         self._meaning = cache(self._meaning_of)
 
@@ -84,38 +80,32 @@ class UserInputs:
 class Definition(NamedTuple):
     """All that a job needs to know. It lies beside the job's output."""
 
-    experiment: Simulated
+    simulated: Simulated
     # The user's files, with their digests.
     inputs: dict[Path, str]
     libraries: list[str]
 
     @classmethod
-    def of(cls, experiment: Simulated, behaviour: str, work: Path) -> tuple["Definition", Path]:
-        """With the folder for its work."""
-        settings, own = work / fingerprint(experiment), UserInputs(experiment)
+    def of(cls, simulated: Simulated, behaviour: str, work: Path) -> tuple["Definition", Path]:
+        """With the folder for its work. `behaviour` is a hash of what the user's code gives."""
+        settings, own = work / simulated.settings_key(), UserInputs(simulated)
         # The trial before the run may have missed a file that only a larger sample reads.
         paths = own.read_so_far().union(*map(own.recorded_in, settings.glob("*/*.npz")))
         inputs = {path: file_digest(path) for path in paths}
-        used = libraries(*["scikit-learn"] * experiment.runs_estimator)
-        code = code_hash(*SIMULATION_CODE, *ESTIMATOR_CODE * experiment.runs_estimator)
+        used = libraries(*["scikit-learn"] * simulated.runs_estimator)
+        code = code_hash(*SIMULATION_CODE, *ESTIMATOR_CODE * simulated.runs_estimator)
         contents = sorted((path.name, digest) for path, digest in inputs.items())
-        # Stated exponents move no sample, so they are no setting; but they move the prediction.
-        stated = (
-            dict(experiment.family).get("regularity")
-            if isinstance(experiment, Experiment)
-            else None
-        )
-        folder = settings / fingerprint((settings.name, code, used, contents, behaviour, stated))
-        return cls(experiment, inputs, used), folder
+        folder = settings / fingerprint((settings.name, code, used, contents, behaviour))
+        return cls(simulated, inputs, used), folder
 
     @classmethod
     def load(cls, folder: Path) -> "Definition":
         return pickle.loads((folder / _DEFINITION).read_bytes())
 
-    def replicate(self, number: int) -> Replicates:
-        if isinstance(self.experiment, Trials):
-            return self.experiment.replicate(number)
-        return simulate_replicate(self.experiment, number)
+    @property
+    def experiment(self) -> Experiment:
+        """For a prediction, which only a scenario has."""
+        return cast(SimulatedScenario, self.simulated).experiment
 
     def save(self, folder: Path) -> None:
         store.write_if_different(folder / _DEFINITION, pickle.dumps(self))
@@ -128,4 +118,4 @@ class Definition(NamedTuple):
 
     def store_result(self, path: Path, **arrays: Any) -> None:
         self.refuse_edits()
-        store.save_arrays(path, inputs=UserInputs(self.experiment).record(), **arrays)
+        store.save_arrays(path, inputs=UserInputs(self.simulated).record(), **arrays)

@@ -18,8 +18,8 @@ rule simulate:
     # The longest jobs go first, so that short ones fill the cores at the end.
     priority: 1
     resources:
-        mem_mb=launch.needs("simulate", "mem_mb"),
-        runtime=launch.needs("simulate", "runtime"),
+        mem_mb=lambda wildcards: launch.simulation_needs(wildcards)["mem_mb"],
+        runtime=lambda wildcards: launch.simulation_needs(wildcards)["runtime"],
     params:
         job=launch.command,
         scenario=launch.scenario,
@@ -36,8 +36,8 @@ rule recheck:
         "{folder}/recheck-{key}.log",
     priority: 2
     resources:
-        mem_mb=launch.needs("recheck", "mem_mb"),
-        runtime=launch.needs("recheck", "runtime"),
+        mem_mb=lambda wildcards: launch.recheck_needs(wildcards)["mem_mb"],
+        runtime=lambda wildcards: launch.recheck_needs(wildcards)["runtime"],
     params:
         job=launch.command,
         scenario=launch.scenario,
@@ -53,8 +53,8 @@ rule predict:
     log:
         "{folder}/prediction-{key}.log",
     resources:
-        mem_mb=launch.needs("predict", "mem_mb"),
-        runtime=launch.needs("predict", "runtime"),
+        mem_mb=lambda wildcards: launch.prediction_needs(wildcards)["mem_mb"],
+        runtime=lambda wildcards: launch.prediction_needs(wildcards)["runtime"],
     params:
         job=launch.command,
         scenario=launch.scenario,

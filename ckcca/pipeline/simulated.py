@@ -1,0 +1,50 @@
+"""What has replicates to store: a scenario, or a law of the calibration."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from ckcca.study.experiment import Experiment
+from ckcca.study.simulation import Replicates, simulate_replicate
+from ckcca.support.fingerprint import fingerprint
+
+
+class Simulated(Protocol):
+    """A dataclass, so that the user's code can be found among its fields."""
+
+    @property
+    def runs_estimator(self) -> bool:
+        """Whether the estimator's code is part of its version."""
+
+    def settings_key(self) -> str:
+        """The name of the folder that holds all its versions."""
+
+    def replicate(self, number: int) -> Replicates: ...
+
+    def seconds_per_replicate(self) -> float: ...
+
+    def megabytes(self, replicates: int) -> float:
+        """The rough peak of a job of so many replicates, beyond the interpreter's own."""
+
+
+@dataclass(frozen=True)
+class SimulatedScenario:
+    experiment: Experiment
+
+    @property
+    def runs_estimator(self) -> bool:
+        return self.experiment.runs_estimator
+
+    def settings_key(self) -> str:
+        return fingerprint(self.experiment)
+
+    def replicate(self, number: int) -> Replicates:
+        return simulate_replicate(self.experiment, number)
+
+    def seconds_per_replicate(self) -> float:
+        return self.experiment.seconds_per_replicate()
+
+    def megabytes(self, replicates: int) -> float:
+        experiment, law = self.experiment, self.experiment.law
+        stored = 24e-6 * len(experiment.sizes) * experiment.most_series() * replicates
+        fits = max(one.megabytes(experiment.row_limit, law.dimension) for one in experiment.methods)
+        return law.cost(experiment.sizes)[1] + stored + fits
