@@ -1,14 +1,14 @@
 """`ckcca init` and `ckcca run`."""
 
 import argparse
-import json
 import os
 import shlex
 import sys
 from pathlib import Path
 
 from ckcca import SNAKEFILE
-from ckcca.pipeline.endings import CONFIG_VARIABLE, end_quietly
+from ckcca.pipeline.endings import end_quietly
+from ckcca.pipeline.handover import hand_over
 
 WORKFLOW = Path(SNAKEFILE).parent
 
@@ -47,7 +47,7 @@ def run(
 
     files = [str(configfile.resolve())] if configfile else []
     overrides = dict(word.split("=", 1) for word in settings if "=" in word)
-    os.environ[CONFIG_VARIABLE] = json.dumps([files, overrides])
+    hand_over(files, overrides)
     # A target may follow the last KEY=VALUE.
     targets = [word for word in settings if "=" not in word]
     # As a workflow profile, ours would win over the user's, and so would any folder named default.

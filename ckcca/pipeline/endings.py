@@ -8,9 +8,6 @@ import sys
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-# Snakemake misreads numbers, hides line numbers and refuses a key as short as `m`. So the config
-# file and its overrides bypass it, as JSON in this variable.
-CONFIG_VARIABLE = "CKCCA_CONFIG"
 # A job that meets one of these exits with its number.
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 

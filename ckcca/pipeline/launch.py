@@ -1,6 +1,5 @@
 """What the Snakefile does before any job, and the answers that its rules ask for."""
 
-import json
 import os
 import re
 import shlex
@@ -16,7 +15,8 @@ from filelock import FileLock, Timeout
 from ckcca.config import ConfigError, Study, load_study
 from ckcca.config.reading import parse_yaml
 from ckcca.pipeline import resources, store
-from ckcca.pipeline.endings import CONFIG_VARIABLE, end_quietly
+from ckcca.pipeline.endings import end_quietly
+from ckcca.pipeline.handover import handed_over
 from ckcca.pipeline.plan import Plan
 from ckcca.pipeline.stored_work import StoredWork
 from ckcca.pipeline.versions import Definition
@@ -46,7 +46,7 @@ def _read_study(workflow: Any, config: Mapping[str, Any]) -> Study:
             else load_study(settings)
         )
     given = workflow.config_settings
-    files, typed = json.loads(os.environ.get(CONFIG_VARIABLE, "[[], {}]"))
+    files, typed = handed_over()
     files += given.configfiles
     if len(files) > 1:
         raise ConfigError("give one config file: files are not merged")
