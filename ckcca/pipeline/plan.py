@@ -66,7 +66,9 @@ class Plan:
         )
         tables = fingerprint((sources, analysis, code_hash("pipeline/*", "calibration/*")))
         figures = fingerprint((tables, self.pages, code_hash("figures/*")))
-        report = fingerprint((figures, study.given, code_hash("report/*", "report/findings/*")))
+        # The config's code selects the rows that an expectation checks.
+        reporting = code_hash("report/*", "report/findings/*", "config/*")
+        report = fingerprint((figures, study.given, reporting))
         return {"tables": tables, "figures": figures, "report": report}
 
     def _check_work_folder(self) -> None:
