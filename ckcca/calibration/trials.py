@@ -13,17 +13,17 @@ from ckcca.study.simulation import Replicates
 from ckcca.support.fingerprint import fingerprint
 from ckcca.support.user_code import UserCode, UserCodeError, user_code_in
 
-# A built-in name, or the user's function.
-Choice = str | UserCode
+# A built-in's name, or the user's function.
+NameOrCode = str | UserCode
 
 
-def _ours(x: Any, y: Any, z: Any, groups: Any) -> float:
+def _ours(x: Any, y: Any, z: Any, groups: Any) -> Any:
     from ckcca.estimator import conditional_independence_test
 
-    return conditional_independence_test(x, y, z, groups=groups).pvalue
+    return conditional_independence_test(x, y, z, groups=groups)
 
 
-def _without_z(x: Any, y: Any, z: Any, groups: Any) -> float:
+def _without_z(x: Any, y: Any, z: Any, groups: Any) -> Any:
     """The negative control: it leaves Z in, so it must reject wherever Z confounds."""
     return _ours(x, y, None, groups)
 
@@ -35,18 +35,18 @@ def built_in_laws(kind: str) -> Mapping[str, Any]:
     return laws.NULLS if kind == "nulls" else laws.LINKS
 
 
-def name_of(choice: Choice) -> str:
-    return choice if isinstance(choice, str) else choice.name
+def name_of(chosen: NameOrCode) -> str:
+    return chosen if isinstance(chosen, str) else chosen.name
 
 
-def _p_value(test: Choice, x: Any, y: Any, z: Any = None, groups: Any = None) -> float:
-    if isinstance(test, str):
-        return TESTS[test](x, y, z, groups)
-    takes_groups = "groups" in inspect.signature(test.load()).parameters
-    result = test(x, y, z, **({"groups": groups} if takes_groups else {}))
+def _p_value(test: NameOrCode, x: Any, y: Any, z: Any = None, groups: Any = None) -> float:
+    function = TESTS[test] if isinstance(test, str) else test
+    defined = function.load() if isinstance(function, UserCode) else function
+    takes_groups = "groups" in inspect.signature(defined).parameters
+    result = function(x, y, z, **({"groups": groups} if takes_groups else {}))
     value = getattr(result, "pvalue", result)
     if not isinstance(value, Real) or not 0 <= float(value) <= 1:
-        raise UserCodeError(f"{test.name} must return a p-value from 0 to 1, not {value!r:.60}")
+        raise UserCodeError(f"{name_of(test)} must return a p-value from 0 to 1, not {value!r:.60}")
     return float(value)
 
 
@@ -54,8 +54,8 @@ def _p_value(test: Choice, x: Any, y: Any, z: Any = None, groups: Any = None) ->
 class Trials:
     # "nulls" or "links".
     kind: str
-    law: Choice
-    tests: tuple[Choice, ...]
+    law: NameOrCode
+    tests: tuple[NameOrCode, ...]
     sizes: tuple[int, ...]
     seed: int
 

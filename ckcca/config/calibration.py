@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, PlainValidator, ValidationInfo, model_validator
 
-from ckcca.calibration.trials import TESTS, Choice, Trials, built_in_laws, name_of
+from ckcca.calibration.trials import TESTS, NameOrCode, Trials, built_in_laws, name_of
 from ckcca.config.grid import MAX_REPLICATES, MAX_ROWS, Size, Sizes
 from ckcca.support.fields import LISTED, Names, Number, Settings, Whole, listed, one_of, suggestion
 from ckcca.support.user_code import UserCode, is_user_code
@@ -20,8 +20,8 @@ Share = Annotated[Number, Field(ge=0, le=1)]
 
 
 def _choices(built_in: Callable[[], Collection[str]], most: int) -> PlainValidator:
-    def read(value: Any, info: ValidationInfo) -> tuple[Choice, ...]:
-        chosen: list[Choice] = []
+    def read(value: Any, info: ValidationInfo) -> tuple[NameOrCode, ...]:
+        chosen: list[NameOrCode] = []
         for item in listed(value):
             if is_user_code(item):
                 chosen.append(UserCode.parse(item, info))
