@@ -23,7 +23,7 @@ from ckcca.scenarios.lattice_choice import (
 )
 from ckcca.scenarios.quadrature import Lattice, Quadrature
 from ckcca.scenarios.regularity import UNKNOWN, Regularity
-from ckcca.scenarios.tabulated import Operators, Spectrum, Support, TableLaw, margins_of
+from ckcca.scenarios.tabulated import Operators, Support, TableLaw, margins_of
 from ckcca.support.fields import LISTED, Number, Settings, Whole, array
 from ckcca.support.user_code import UserCode
 
@@ -125,16 +125,9 @@ class Density(KernelFamily):
 
     def solve(self, lattice: Lattice) -> Solved:
         quadrature = Quadrature(self.density, lattice)
-        xy, xz, yz = pairs = quadrature.pair_margins()
-        margins = margins_of(pairs)
-        supports, left_out = self.supports(quadrature, margins)
-        x, y, z = occurs = [margin > 0 for margin in margins]
-        spectra = [
-            Spectrum.of(support.where(kept), margin[kept])
-            for support, margin, kept in zip(supports, margins, occurs, strict=True)
-        ]
-        operators = Operators((xy[np.ix_(x, y)], xz[np.ix_(x, z)], yz[np.ix_(y, z)]), spectra)
-        return Solved(operators.population, left_out)
+        pairs = quadrature.pair_margins()
+        supports, left_out = self.supports(quadrature, margins_of(pairs))
+        return Solved(Operators(pairs, supports).population, left_out)
 
 
 class DensityLaw(TableLaw):
@@ -143,7 +136,7 @@ class DensityLaw(TableLaw):
     def __init__(self, family: Density, lattice: Lattice) -> None:
         self._family, self.lattice = family, lattice
         self.cells = self.probabilities.size
-        self.dimension = max(len(spectrum.eigenvalues) for spectrum in self._spectra)
+        self.dimension = max(len(spectrum.eigenvalues) for spectrum in self._operators.spectra)
         self.spans_everything = all(map(family.is_strict, family.boxes()))
 
     def _tabulate(self) -> tuple[Array, Sequence[Support]]:

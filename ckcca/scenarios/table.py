@@ -74,9 +74,10 @@ class GivenTable(TableLaw):
         margins = margins_of(pair_margins(family.probabilities))
         self._supports = list(map(family.support, "xyz", margins))
         self.cells = self.probabilities.size
-        self.dimension = max(len(spectrum.eigenvalues) for spectrum in self._spectra)
+        self.dimension = max(len(spectrum.eigenvalues) for spectrum in self._operators.spectra)
         self.spans_everything = all(
-            one.truncated or len(one.eigenvalues) == len(one.roots) - 1 for one in self._spectra
+            one.truncated or len(one.eigenvalues) == len(one.roots) - 1
+            for one in self._operators.spectra
         )
         x, y, z = (
             getattr(family.points, block) is None and family.kernel_name(block) in ("delta", None)

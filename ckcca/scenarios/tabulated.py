@@ -70,12 +70,20 @@ class Spectrum(NamedTuple):
         return self.functions @ (self.functions.T @ columns)
 
 
-class Operators:
-    """From the three pair margins, whose own margins must all be positive."""
+def margins_of(pairs: Blocks) -> Blocks:
+    xy, xz, _ = pairs
+    return xy.sum(1), xy.sum(0), xz.sum(0)
 
-    def __init__(self, pairs: Blocks, spectra: Sequence[Spectrum]) -> None:
+
+class Operators:
+    """From the three pair margins. Points that never occur are dropped."""
+
+    def __init__(self, pairs: Blocks, supports: Sequence[Support]) -> None:
+        self.occurs = in_x, in_y, in_z = [margin > 0 for margin in margins_of(pairs)]
         xy, xz, yz = pairs
-        x, y, z = self._spectra = spectra
+        xy, xz, yz = xy[np.ix_(in_x, in_y)], xz[np.ix_(in_x, in_z)], yz[np.ix_(in_y, in_z)]
+        self.supports = list(map(Support.where, supports, self.occurs))
+        x, y, z = self.spectra = list(map(Spectrum.of, self.supports, margins_of((xy, xz, yz))))
         self._yx = xy.T / y.roots[:, None] / x.roots
         self._yz = yz / y.roots[:, None] / z.roots
         self._zx = xz.T / z.roots[:, None] / x.roots
@@ -83,7 +91,7 @@ class Operators:
     @cached_property
     def whole(self) -> Array:
         """V on the points themselves, whatever the features leave out."""
-        x, y, z = self._spectra
+        x, y, z = self.spectra
         return y.projected(x.projected((self._yx - self._yz @ z.projected(self._zx)).T).T)
 
     @cached_property
@@ -92,10 +100,10 @@ class Operators:
 
     @cached_property
     def population(self) -> Population:
-        x, y, z = (spectrum.functions for spectrum in self._spectra)
-        for_x, for_y, for_z = (spectrum.eigenvalues for spectrum in self._spectra)
+        x, y, z = (spectrum.functions for spectrum in self.spectra)
+        for_x, for_y, for_z = (spectrum.eigenvalues for spectrum in self.spectra)
         parts = (for_x, for_y, for_z), y.T @ self._yx @ x, y.T @ self._yz @ z, z.T @ self._zx @ x
-        if not any(spectrum.truncated for spectrum in self._spectra):
+        if not any(spectrum.truncated for spectrum in self.spectra):
             return Population.finite(*parts)
         whole, operator = self.singular_system, y.T @ self.whole @ x
         inner_x, inner_y = x.T @ whole.x, y.T @ whole.y
@@ -111,48 +119,40 @@ class Operators:
         return Population(*parts, truth)
 
 
-def margins_of(pairs: Blocks) -> Blocks:
-    xy, xz, _ = pairs
-    return xy.sum(1), xy.sum(0), xz.sum(0)
-
-
 class TableLaw(FiniteLaw):
     @abstractmethod
     def _tabulate(self) -> tuple[Array, Sequence[Support]]:
         """P[x, y, z] and the three supports. Points that never occur may be among them."""
 
     @cached_property
-    def _occurring(self) -> tuple[Array, list[Support]]:
+    def _solved(self) -> tuple[Array, Operators]:
         table, supports = self._tabulate()
-        occurs = [margin > 0 for margin in margins_of(pair_margins(table))]
-        return table[np.ix_(*occurs)], list(map(Support.where, supports, occurs))
+        operators = Operators(pair_margins(table), supports)
+        return table[np.ix_(*operators.occurs)], operators
 
-    @cached_property
-    def _spectra(self) -> list[Spectrum]:
-        table, supports = self._occurring
-        return list(map(Spectrum.of, supports, margins_of(pair_margins(table))))
-
-    @cached_property
+    @property
     def _operators(self) -> Operators:
-        return Operators(pair_margins(self.probabilities), self._spectra)
+        return self._solved[1]
 
     @property
     def probabilities(self) -> Array:
-        return self._occurring[0]
+        return self._solved[0]
 
     @property
     def support(self) -> Blocks:
-        x, y, z = self._occurring[1]
+        x, y, z = self._operators.supports
         return x.points, y.points, z.points
 
     @property
     def features(self) -> Blocks:
-        x, y, z = self._spectra
+        x, y, z = self._operators.spectra
         return x.features, y.features, z.features
 
     @property
     def kappas(self) -> Sequence[float]:
-        return [float(np.linalg.norm(one.features, axis=1).max()) for one in self._occurring[1]]
+        return [
+            float(np.linalg.norm(one.features, axis=1).max()) for one in self._operators.supports
+        ]
 
     @property
     def population(self) -> Population:
@@ -161,4 +161,6 @@ class TableLaw(FiniteLaw):
     def canonical_functions(self, side: Side, count: int) -> CanonicalFunctions:
         block = "xy".index(side)
         values = self._operators.singular_system.leading(side, count)
-        return CanonicalFunctions(self.support[block], self._spectra[block].roots, *values)
+        return CanonicalFunctions(
+            self.support[block], self._operators.spectra[block].roots, *values
+        )
