@@ -13,7 +13,7 @@ from ckcca.operators.filters import Filter
 from ckcca.operators.moments import Array
 from ckcca.scenarios.family import RESOLUTION, Law
 from ckcca.scenarios.finite import pair_margins
-from ckcca.scenarios.kernels import SPREAD, KernelFamily, Kernels
+from ckcca.scenarios.kernels import FOR_EACH_BLOCK, KernelFamily, Kernels
 from ckcca.scenarios.lattice_choice import (
     MAX_CELLS,
     SHOWN_SHARE,
@@ -57,10 +57,10 @@ class Density(KernelFamily):
     density: Annotated[UserCode, PlainValidator(UserCode.parse)]
     bounds: Bounds
     kernel: Annotated[
-        Kernels, BeforeValidator(lambda v: dict.fromkeys("xyz", "rbf") | v), SPREAD
+        Kernels, BeforeValidator(lambda v: dict.fromkeys("xyz", "rbf") | v), FOR_EACH_BLOCK
     ] = Field({}, validate_default=True)
     tolerance: Annotated[Number, Field(gt=0, lt=1)] = 0.002
-    points: Annotated[PointCounts, SPREAD] | None = None
+    points: Annotated[PointCounts, FOR_EACH_BLOCK] | None = None
 
     @model_validator(mode="after")
     def _check_blocks(self) -> Self:

@@ -14,6 +14,7 @@ from ckcca.scenarios.population import Blocks, Population, Side
 from ckcca.scenarios.regularity import Regularity
 from ckcca.support.fields import Settings
 
+# A lattice or basis resolves an ε if its bias and N(ε) are within this share of its law's.
 RESOLUTION = 0.02
 MAX_FEATURES = 1024
 MAX_STREAMED_SIZE = 10**12
@@ -93,7 +94,7 @@ class Law(ABC):
 
 
 class Family(Settings):
-    """A family's parameters, as the config gives them."""
+    """A family's parameters, as the config gives them. Its class's name enters every seed."""
 
     def largest_size(self) -> int:
         return MAX_STREAMED_SIZE

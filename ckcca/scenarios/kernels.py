@@ -39,15 +39,15 @@ def _kernel(value: Any, info: ValidationInfo) -> str | Array | UserCode:
     return value
 
 
-Kernel = Annotated[Any, PlainValidator(_kernel)]
+KernelSetting = Annotated[Any, PlainValidator(_kernel)]
 # One value serves all three blocks.
-SPREAD = BeforeValidator(lambda v: v if isinstance(v, dict) else dict.fromkeys("xyz", v))
+FOR_EACH_BLOCK = BeforeValidator(lambda v: v if isinstance(v, dict) else dict.fromkeys("xyz", v))
 
 
 class Kernels(Settings):
-    x: Kernel = "delta"
-    y: Kernel = "delta"
-    z: Kernel = "delta"
+    x: KernelSetting = "delta"
+    y: KernelSetting = "delta"
+    z: KernelSetting = "delta"
 
 
 class Gammas(Settings):
@@ -59,8 +59,8 @@ class Gammas(Settings):
 class KernelFamily(Family):
     """A family on finitely many points, where the user picks the kernels."""
 
-    kernel: Annotated[Kernels, SPREAD] = Field(default_factory=Kernels)
-    gamma: Annotated[Gammas, SPREAD] = Field(default_factory=Gammas)
+    kernel: Annotated[Kernels, FOR_EACH_BLOCK] = Field(default_factory=Kernels)
+    gamma: Annotated[Gammas, FOR_EACH_BLOCK] = Field(default_factory=Gammas)
     degree: Annotated[Whole, Field(ge=1, le=10)] = 2
     nu: Annotated[Number, Field(gt=0, le=20)] | None = None
     scale: Positive = 1.0
@@ -102,17 +102,15 @@ class KernelFamily(Family):
         kernel, gamma = getattr(self.kernel, block), getattr(self.gamma, block)
         if isinstance(kernel, UserCode):
             return lambda a, b: _checked(block, kernel(a.copy(), b.copy()), (len(a), len(b)))
-        named: kernels.Kernel
-        if kernel in ("linear", "delta"):
-            named = (kernels.Linear if kernel == "linear" else kernels.Delta)(block, columns, {})
-        elif kernel == "polynomial":
-            named = kernels.Polynomial(block, columns, {}, gamma, self.degree, 1.0)
-        elif kernel == "matern":
-            named = kernels.Matern(block, columns, {}, gamma, self.nu or 1.5)
-        else:
-            named = (kernels.Rbf if kernel == "rbf" else kernels.Laplacian)(
-                block, columns, {}, gamma
-            )
+        layout = block, columns, dict[int, int]()
+        named = {
+            "linear": kernels.Linear(*layout),
+            "delta": kernels.Delta(*layout),
+            "polynomial": kernels.Polynomial(*layout, gamma, self.degree, 1.0),
+            "matern": kernels.Matern(*layout, gamma, self.nu or 1.5),
+            "rbf": kernels.Rbf(*layout, gamma),
+            "laplacian": kernels.Laplacian(*layout, gamma),
+        }[kernel]
         return lambda a, b: _checked(block, named(a, b), (len(a), len(b)))
 
     def is_strict(self, block: str) -> bool:

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from pydantic import PlainValidator
 
 from ckcca.support.fields import exponent, refuse_unknown_keys
+from ckcca.theory.exponents import least
 
 
 @dataclass(frozen=True)
@@ -32,8 +33,7 @@ class Regularity:
     @property
     def smoothness(self) -> float:
         """min(r, q, t), which is unknown if any of them is."""
-        exponents = self.r, self.q, self.t
-        return math.nan if any(map(math.isnan, exponents)) else min(exponents)
+        return least(self.r, self.q, self.t)
 
     def stating(self, stated: dict[str, float] | None) -> "Regularity":
         return replace(self, **(stated or {}))
@@ -57,8 +57,8 @@ def stated_exponents(value: Any) -> dict[str, float]:
             float(item) if isinstance(item, Real) else math.nan if is_nan else exponent(item)
         )
         if not stated[key] >= 0 or (key == "alpha" and stated[key] == 0):
-            least = "above 0" if key == "alpha" else "at least 0"
-            raise ValueError(f"the exponent {key} must be {least}, not {item}")
+            allowed = "above 0" if key == "alpha" else "at least 0"
+            raise ValueError(f"the exponent {key} must be {allowed}, not {item}")
     return stated
 
 

@@ -10,7 +10,7 @@ from pydantic import Field, PlainValidator, ValidationInfo
 from ckcca.operators.moments import Array
 from ckcca.scenarios.family import MAX_FEATURES, Law
 from ckcca.scenarios.finite import pair_margins
-from ckcca.scenarios.kernels import SPREAD, KernelFamily
+from ckcca.scenarios.kernels import FOR_EACH_BLOCK, KernelFamily
 from ckcca.scenarios.regularity import Regularity
 from ckcca.scenarios.tabulated import Support, TableLaw, margins_of
 from ckcca.support.fields import Settings, array
@@ -42,7 +42,7 @@ class Supports(Settings):
 
 class Table(KernelFamily):
     probabilities: Probabilities
-    points: Annotated[Supports, SPREAD] = Field(default_factory=Supports)
+    points: Annotated[Supports, FOR_EACH_BLOCK] = Field(default_factory=Supports)
 
     def law(self, smallest_epsilon: float) -> Law:
         return GivenTable(self)
