@@ -1,6 +1,6 @@
 """One pass of the low-rank solver: stream the features' moments, solve, and judge the error."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from threading import Lock
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from tqdm import tqdm
 from ckcca.estimator.basis import CHUNK_ROWS, ROUNDING_SHARE, Basis
 from ckcca.estimator.groups import Groups
 from ckcca.estimator.learned import LearnedBlock, Regressions
-from ckcca.estimator.problem import Functions, Solution
+from ckcca.estimator.problem import Expansion, Functions, Solution
 from ckcca.estimator.regression.ridge import add_level_sums
 from ckcca.estimator.threads import serial_blas, share_out
 from ckcca.operators.kernels import Linear
@@ -26,14 +26,15 @@ _SAFETY = 6
 
 
 class Pass(NamedTuple):
-    """`residuals` has a row per block, and `blame` the error that each block's rank may cause.
+    """`residuals` has a row per block, and `rank_errors` the error that its rank may cause.
 
-    `rounding` is the part of the error that no rank cures.
+    X and Y are judged together, so they have the same one. `rounding` is the part of the error
+    that no rank cures.
     """
 
     solution: Solution
     residuals: Array
-    blame: Array
+    rank_errors: Array
     rounding: float
 
 
@@ -43,7 +44,7 @@ def solve(
     """`z` takes the place of a basis for Z."""
     moments, sums, residuals = _stream(bases, z if isinstance(z, LearnedBlock) else None, verbose)
     with serial_blas():
-        return _analyse(bases, z, moments, sums, residuals, count)
+        return _analyse(bases, _removal(bases, z, moments, sums), moments.mean, residuals, count)
 
 
 def _stream(
@@ -81,29 +82,70 @@ def _stream(
     return total, sums, residuals
 
 
-def _analyse(
-    bases: list[Basis],
-    z: Groups | LearnedBlock | None,
-    moments: RunningMoments,
-    sums: Array,
-    residuals: Array,
-    count: int,
-) -> Pass:
-    covariances, ranks = moments.covariances(), [basis.rank for basis in bases]
-    means = np.split(moments.mean, np.cumsum(ranks))
+class _Removal(NamedTuple):
+    """One way of taking Z out."""
+
+    # `Nccco` removes whatever Z is still in them.
+    covariances: Covariances
+    # The regressions on Z of f and of g, from their weights on the features and from themselves.
+    regress: Callable[[Nccco, Array, Array, list[Expansion]], Functions | None]
+    rounding: float = 0.0
+
+
+def _by_basis(z: Basis, moments: RunningMoments) -> _Removal:
+    covariances = moments.covariances()
+
+    def regress(nccco: Nccco, f: Array, g: Array, _: list[Expansion]) -> Functions:
+        root = nccco.z.inverse_root(z.block.epsilon)
+        weights = root @ (root @ np.hstack([covariances.zx @ f, covariances.yz.T @ g]))
+        return z.expansion(weights, moments.mean[len(f) + len(g) :])
+
+    return _Removal(covariances, regress)
+
+
+def _by_group_means(z: Groups, x: Basis, y: Basis, moments: RunningMoments) -> _Removal:
+    def regress(nccco: Nccco, f: Array, g: Array, functions: list[Expansion]) -> Functions:
+        return z.expansion(np.hstack([functions[0](x.block.points), functions[1](y.block.points)]))
+
+    covariances = moments.covariances()
+    conditional = covariances.yx - z.explained(x, y, moments.mean)
+    return _Removal(covariances._replace(yx=conditional), regress, z.rounding)
+
+
+def _by_learned_kernel(z: LearnedBlock, moments: RunningMoments, sums: Array) -> _Removal:
+    covariances = moments.covariances()
+    conditional, (of_x, of_y) = z.regress(covariances, moments.mean, sums)
+    return _Removal(
+        _truncate(covariances, len(covariances.xx), len(covariances.yy))._replace(yx=conditional),
+        lambda nccco, f, g, _: Regressions(of_x.combine(f), of_y.combine(g)),
+    )
+
+
+def _removal(
+    bases: list[Basis], z: Groups | LearnedBlock | None, moments: RunningMoments, sums: Array
+) -> _Removal:
+    x, y, *for_z = bases
     if isinstance(z, Groups):
-        explained = z.explained(bases[0], bases[1], moments.mean)
-        covariances = covariances._replace(yx=covariances.yx - explained)
-    elif z:
-        conditional, fits = z.regress(covariances, moments.mean, sums)
-        covariances = _truncate(covariances, *ranks)._replace(yx=conditional)
-    # Without Z, the last ε multiplies nothing.
+        return _by_group_means(z, x, y, moments)
+    if isinstance(z, LearnedBlock):
+        return _by_learned_kernel(z, moments, sums)
+    if for_z:
+        return _by_basis(for_z[0], moments)
+    return _Removal(moments.covariances(), lambda *_: None)
+
+
+def _analyse(
+    bases: list[Basis], removal: _Removal, mean: Array, residuals: Array, count: int
+) -> Pass:
+    covariances = removal.covariances
+    means = np.split(mean, np.cumsum([basis.rank for basis in bases]))
+    # Without a basis for Z, the last ε multiplies nothing.
     ridges = (bases[0].block.epsilon, bases[1].block.epsilon, bases[-1].block.epsilon)
     nccco = Nccco(covariances)
     operator = nccco.operator(ridges)
     pairs = leading_pairs(operator, count)
 
-    rounding, spectra = z.rounding if isinstance(z, Groups) else 0.0, []
+    rounding, spectra = removal.rounding, []
     for i, (basis, system) in enumerate(zip(bases, (nccco.x, nccco.y, nccco.z), strict=False)):
         energies = covariances[i].diagonal() + means[i] ** 2
         residual = max(float(residuals[i].mean(dtype=float)), 0)
@@ -113,36 +155,29 @@ def _analyse(
         rounding += basis.block.rounding(energies.sum() + residual, least)
         spectra.append((energies, residual))
 
-    blame = _blame(covariances, ridges, pairs.values, spectra)
-    error = rounding + blame[1:].sum()
+    rank_errors = _rank_errors(covariances, ridges, pairs.values, spectra)
+    # The error that X and Y share counts once.
+    error = rounding + rank_errors[1:].sum()
 
     real = pairs.values > ROUNDING_SHARE + rounding / 100
     f = nccco.x.inverse_root(ridges[0]) @ pairs.x[:, real]
     g = nccco.y.inverse_root(ridges[1]) @ pairs.y[:, real]
     functions = list(map(Basis.expansion, bases, (f, g), means))
-    on_z: Functions | None = None
-    if isinstance(z, Groups):
-        variates = [h(basis.block.points) for h, basis in zip(functions, bases, strict=True)]
-        on_z = z.expansion(np.hstack(variates))
-    elif z:
-        on_z = Regressions(fits[0].combine(f), fits[1].combine(g))
-    elif len(bases) == 3:
-        root = nccco.z.inverse_root(ridges[2])
-        weights = root @ (root @ np.hstack([covariances.zx @ f, covariances.yz.T @ g]))
-        on_z = bases[2].expansion(weights, means[2])
+    on_z = removal.regress(nccco, f, g, functions)
     hs_norm = partial(float, np.linalg.norm(operator))
     solution = Solution("low_rank", pairs.values[real], functions, on_z, min(error, 1.0), hs_norm)
-    return Pass(solution, residuals, blame, rounding)
+    return Pass(solution, residuals, rank_errors, rounding)
 
 
-def _blame(
+def _rank_errors(
     covariances: Covariances, ridges: Ridges, values: Array, spectra: list[tuple[Array, float]]
 ) -> Array:
     """Each block's part in the error, extrapolated from the values at smaller ranks."""
-    blame, ranks = np.zeros(len(spectra)), [len(energies) for energies, _ in spectra]
+    errors, ranks = np.zeros(len(spectra)), [len(energies) for energies, _ in spectra]
     # Dropping features of X or Y lowers the values and dropping Z's mostly raises them, so the
     # two are tried apart, lest they cancel.
-    for sides in ([0, 1], [2][: len(spectra) - 2]):
+    blocks = list(range(len(spectra)))
+    for sides in (blocks[:2], blocks[2:]):
         steps = {tuple(_coarse_rank(*spectra[i], *step) for i in sides) for step in _STEPS}
         for step in steps:
             if gain := max((gain for _, gain in step), default=0):
@@ -151,10 +186,11 @@ def _blame(
                 rough = Nccco(_truncate(covariances, *kept)).operator(ridges)
                 rough_values = leading_pairs(rough, len(values)).values
                 change = values - np.pad(rough_values, (0, len(values) - len(rough_values)))
-                # Where the residual decays slowly, the gain is large and generous in itself.
+                # If the error is in proportion to the residual, it is gain·change. Where the
+                # residual decays slowly, the gain is large and needs less of a margin.
                 error = min(_SAFETY * gain, 1 + gain) * np.abs(change).max(initial=0)
-                blame[sides] = np.maximum(blame[sides], error)
-    return blame
+                errors[sides] = np.maximum(errors[sides], error)
+    return errors
 
 
 def _dimension(basis: Basis) -> int:

@@ -18,9 +18,10 @@ MACHINE_EPSILON = float(np.finfo(float).eps)
 _USELESS = 1e-2
 # Kernel values that one step of `Expansion` holds: few enough to stay in the cache.
 _VALUES_AT_ONCE = 2**18
-# f is positive at the first of these rows where it reaches this share of its largest size. The
-# largest itself ties in symmetric data, and a round share would tie on a grid.
-_SIGN_ROWS, _LARGE_SHARE = 128, 0.61
+# A pair's sign makes f positive at the first of these leading rows where |f| ≥ share·max |f|.
+_SIGN_ROWS = 128
+# Any share would do but 1, which ties in symmetric data, or a round one, which ties on a grid.
+_SIGN_SHARE = 0.61
 
 
 class Block(NamedTuple):
@@ -112,7 +113,7 @@ class Solution(NamedTuple):
     def finished(self, x: Array, count: int) -> "Solution":
         """Padded with zeros up to `count` components, and with each pair's arbitrary sign fixed."""
         found, probe = len(self.values), self.functions[0](x[:_SIGN_ROWS])
-        first = np.argmax(np.abs(probe) >= _LARGE_SHARE * np.abs(probe).max(axis=0), axis=0)
+        first = np.argmax(np.abs(probe) >= _SIGN_SHARE * np.abs(probe).max(axis=0), axis=0)
         signs = np.where(probe[first, np.arange(found)] < 0, -1.0, 1.0)
         mixing = signs[:, None] * np.eye(found, count)
         return self._replace(
