@@ -28,8 +28,10 @@ def _dtypes(table: Table) -> list[np.dtype]:
 def _huge_integers(table: Table) -> dict[int, pd.Series]:
     """The columns of whole numbers that floats would round, by position."""
     wide = [j for j, dtype in enumerate(_dtypes(table)) if dtype.kind in "iuO"]
-    frame = pd.DataFrame(table, copy=False) if wide else None
-    columns = {j: frame.iloc[:, j] for j in wide if frame is not None}
+    if not wide:
+        return {}
+    frame = pd.DataFrame(table, copy=False)
+    columns = {j: frame.iloc[:, j] for j in wide}
     return {
         j: column
         for j, column in columns.items()

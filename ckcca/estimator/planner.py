@@ -30,7 +30,12 @@ _FIRST_RANK = 256
 # In units of rows·(total rank)²: a pass of a fraction of a second, and one of about ten.
 _CHEAP_WORK, _DEFAULT_MAX_WORK = 1e10, 4.5e11
 _DEFAULT_MAX_RANK = 4096
+# The default makes no further pass for a rank that is less than this many times the last.
+_WORTHWHILE_GROWTH = 1.2
+# Within this factor of the limit, a pass would cost nearly as much as one at it.
+_NEAR_LIMIT = 1.5
 _PILOT_ROWS = 16384
+# The default warns of an error above both this and the sampling error.
 _NOTABLE_ERROR = 1e-2
 
 
@@ -53,13 +58,13 @@ class Planner:
         self._blocks = blocks[:2] if z else blocks
         self._strict, self._tol = tol is not None, tol or DEFAULT_TOL
         self._rows = len(blocks[0].points)
-        if self._learned and not tol and self._rows * _FIRST_RANK**2 > _CHEAP_WORK:
-            # A learned Z comes with its own features, so no pass over these rows is cheap.
-            self._tol = max(self._tol, _SAMPLING_SHARE / math.sqrt(self._rows))
+        if self._learned:
+            # It comes with features of its own, so even the first pass costs about this rank.
+            self._tol = self._tol_at(_FIRST_RANK)
         self._epsilons = np.array([block.epsilon for block in self._blocks])
         self._memory_mb = memory_mb
         self._exact_mb = 8 * len(blocks) * self._rows**2 / 2**20
-        # At a total rank R, the peak is about 6 matrices of R × R and 6 of R × CHUNK_ROWS.
+        # The total rank R at which the peak, 6·(R² + R·CHUNK_ROWS) floats, fills the memory.
         width = math.sqrt(CHUNK_ROWS**2 / 4 + memory_mb * 2**20 / 8 / 6) - CHUNK_ROWS / 2
         self._memory_rank = max(6, int(width))
 
@@ -105,6 +110,7 @@ class Planner:
         for tightening in (1, 0.1, 0.001):
             targets = tightening * self._first_targets()
             with serial_blas():
+                # The first block that falls short settles it, so the others are not grown.
                 if not all(b.cover(t, max_rank) for b, t in zip(bases, targets, strict=True)):
                     break
             solution, *_, rounding = self._pass(bases)
@@ -112,41 +118,52 @@ class Planner:
                 return solution
         return None
 
+    def _rank_budget(self, first_rank: int) -> int:
+        """The most total rank: what memory allows and, by default, what a pass does in seconds."""
+        if self._strict:
+            return self._memory_rank
+        by_work = min(_DEFAULT_MAX_RANK, math.isqrt(int(_DEFAULT_MAX_WORK / self._rows)))
+        return min(self._memory_rank, max(by_work, len(self._blocks) * first_rank))
+
+    def _tol_at(self, rank: int) -> float:
+        """The default settles for a share of the sampling error where a pass is not cheap."""
+        if self._strict or self._rows * rank**2 <= _CHEAP_WORK:
+            return self._tol
+        return max(self._tol, _SAMPLING_SHARE / math.sqrt(self._rows))
+
     def _low_rank(self) -> Solution:
         """Raise the ranks until the error estimate passes, or a limit stops them."""
-        budget, tol, blocks = self._memory_rank, self._tol, len(self._blocks)
-        first_rank = max(_FIRST_RANK, 2 * self._count)
-        if not self._strict:
-            by_work = min(_DEFAULT_MAX_RANK, math.isqrt(int(_DEFAULT_MAX_WORK / self._rows)))
-            budget = min(budget, max(by_work, blocks * first_rank))
+        first_rank, blocks = max(_FIRST_RANK, 2 * self._count), len(self._blocks)
+        budget, tol = self._rank_budget(first_rank), self._tol
         max_rank = min(budget // blocks, first_rank)
         bases, targets = [Basis(block, self._rng) for block in self._blocks], self._first_targets()
-        with serial_blas():
-            covered = [b.cover(target, max_rank) for b, target in zip(bases, targets, strict=True)]
-        if self._strict and not all(covered) and budget < blocks * self._rows:
+        covered = _cover_all(bases, targets, max_rank)
+        if self._strict and not covered and budget < blocks * self._rows:
             self._refuse_if_hopeless(max_rank)
 
         while True:
-            solution, residuals, blame, rounding = self._pass(bases)
+            solution, residuals, rank_errors, rounding = self._pass(bases)
             ranks = np.array([basis.rank for basis in bases])
             capped = ranks >= max_rank
-            if not self._strict and capped.any() and self._rows * ranks.sum() ** 2 > _CHEAP_WORK:
-                tol = max(tol, _SAMPLING_SHARE / math.sqrt(self._rows))
+            if capped.any():
+                tol = max(tol, self._tol_at(ranks.sum()))
             failing = ~capped & self._misses_rows(residuals, tol)
             if solution.error > max(tol, 2 * rounding):
-                failing |= blame > (tol - rounding) / 2
+                # What rounding leaves of tol is halved between Z and the other two.
+                failing |= rank_errors > (tol - rounding) / 2
+                # The error falls about in proportion to the mean residuals.
                 left = np.maximum(residuals.mean(axis=1, dtype=float), 0)
                 targets = np.minimum(targets, left * tol / solution.error)
             if not failing.any():
                 return solution
             # The blocks that need more rank share what the others leave of the budget.
             limit = int((budget - ranks[~failing].sum()) // failing.sum())
-            if not self._strict and (failing & capped).any() and limit < 1.2 * max_rank:
-                return solution
             if (failing & capped).any():
+                if not self._strict and limit < _WORTHWHILE_GROWTH * max_rank:
+                    return solution
                 max_rank *= 2
-            # Just short of the limit, a pass would cost nearly as much as one at it.
-            max_rank = limit if 1.5 * max_rank > limit and capped.any() else min(max_rank, limit)
+            near_limit = capped.any() and _NEAR_LIMIT * max_rank > limit
+            max_rank = limit if near_limit else min(max_rank, limit)
             with serial_blas():
                 for i in np.flatnonzero(failing):
                     missed = residuals[i].astype(float)
@@ -170,9 +187,7 @@ class Planner:
         sample = sample_rows(self._rows, _PILOT_ROWS, self._rng)
         pilots, passes = [Basis(block.take(sample), self._rng) for block in self._blocks], []
         for max_rank in (rank // 2, rank):
-            with serial_blas():
-                for pilot, target in zip(pilots, self._first_targets(), strict=True):
-                    pilot.cover(target, max_rank)
+            _cover_all(pilots, self._first_targets(), max_rank)
             passes.append(low_rank.solve(pilots, self._count, verbose=False))
         # A kernel of finite rank can drop to no error at all, so its decay says nothing.
         endless = [not _has_rank_within(pilot.block, self._memory_rank) for pilot in pilots]
@@ -182,6 +197,8 @@ class Planner:
         decay = np.clip(np.dot(after, endless) / np.dot(before, endless), 0, 1)
         doublings = math.log2(self._memory_rank / sum(endless) / rank)
         error = passes[1].solution.error
+        # Each doubling of the rank is granted three times the pilot's gain in digits, and the
+        # error is taken to fall like 1/rows.
         if error * decay ** (3 * doublings) * len(sample) / self._rows > self._tol:
             raise self._refusal(error)
 
@@ -192,6 +209,13 @@ class Planner:
             "tol='auto', lower gamma, raise epsilon, or raise max_memory_mb (the exact solver "
             f"needs {self._exact_mb:,.0f})."
         )
+
+
+def _cover_all(bases: list[Basis], targets: Array, max_rank: int) -> bool:
+    """Grow each towards its target. False if `max_rank` stops any."""
+    with serial_blas():
+        covered = [b.cover(target, max_rank) for b, target in zip(bases, targets, strict=True)]
+    return all(covered)
 
 
 def _has_rank_within(block: Block, rank: int) -> bool:
