@@ -6,10 +6,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ckcca.figures.convergence import SAMPLE_SIZE
 from ckcca.figures.layout import panelled
-from ckcca.figures.style import BLUE, GREY, ORANGE, Tables, key, log_axes
-from ckcca.study.curve import FLOOR
+from ckcca.figures.marks import SAMPLE_SIZE, visible
+from ckcca.figures.page_tables import PageTables
+from ckcca.figures.style import BLUE, GREY, ORANGE, key, log_axes
 
 LINES: list[dict[str, Any]] = [
     {"color": BLUE, "marker": "s", "ls": "--"},
@@ -19,7 +19,7 @@ LINES: list[dict[str, Any]] = [
 ]
 
 
-def blocks(tables: Tables) -> Figure:
+def blocks(tables: PageTables) -> Figure:
     frame = tables.whole("blocks")
     styles = dict(zip(frame.span.unique(), LINES, strict=False))
 
@@ -37,12 +37,12 @@ def blocks(tables: Tables) -> Figure:
     return panelled(panels, draw, (SAMPLE_SIZE, "distance d for X"), keys, tables.page.width)
 
 
-def canonical(tables: Tables) -> Figure:
+def canonical(tables: PageTables) -> Figure:
     styles = dict(zip(("I", "II", "error", "III"), LINES, strict=True))
 
     def draw(axes: Axes, rows: pd.DataFrame) -> None:
         for term, style in styles.items():
-            axes.plot(rows.m.astype(float), rows[term].where(rows[term] > FLOOR), **style)
+            axes.plot(rows.m.astype(float), visible(rows[term]), **style)
         log_axes(axes)
 
     groups = tables.whole("canonical").groupby("law", sort=False)

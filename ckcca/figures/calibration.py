@@ -18,8 +18,9 @@ from ckcca.figures.layout import (
     text_width,
     wrapped,
 )
+from ckcca.figures.page_tables import PageTables
 from ckcca.figures.selection import first_level
-from ckcca.figures.style import GREY, Styles, Tables, key, number_label, ranked_styles
+from ckcca.figures.style import GREY, Styles, key, number_label, ranked_styles
 
 NARROWEST_PANEL = 1.2
 
@@ -53,7 +54,7 @@ def _rates(axes: Axes, rows: pd.DataFrame, places: dict[str, int], styles: Style
     axes.set_ylim(len(places) - 0.5, -0.5)
 
 
-def calibration(tables: Tables) -> Figure:
+def calibration(tables: PageTables) -> Figure:
     table, level = first_level(tables.whole("calibration"))
     width, styles, tests = tables.page.width, size_styles(table), table.test.unique()
     name_width = min(1.3 * NAME_WIDTH, 0.45 * width, table.law.map(text_width).max())

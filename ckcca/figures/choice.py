@@ -11,7 +11,8 @@ from matplotlib.colors import BoundaryNorm
 from matplotlib.figure import Figure, SubFigure
 
 from ckcca.figures.layout import legend_below, legend_height, shortened
-from ckcca.figures.style import BLUE, GREY, ORANGE, Styles, Tables, key, log_axes, number_label
+from ckcca.figures.page_tables import PageTables
+from ckcca.figures.style import BLUE, GREY, ORANGE, Styles, key, log_axes, number_label
 from ckcca.theory.exponents import attained, best_theta, guaranteed
 
 MAX_SCENARIOS = 30
@@ -98,7 +99,7 @@ def _error_ratios(axes: Axes, rows: pd.DataFrame, is_narrow: bool) -> None:
     axes.minorticks_off()
 
 
-def choice(tables: Tables) -> Figure:
+def choice(tables: PageTables) -> Figure:
     width, schedules = tables.page.width, tables.shown("schedules")
     rates = tables.scheduled("rates").query("quantity == 'hs'")
     shown = schedules if tables.page.is_chosen else schedules.head(MAX_SCENARIOS)

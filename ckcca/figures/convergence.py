@@ -10,37 +10,18 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from ckcca.figures.layout import Panel, panelled
-from ckcca.figures.style import GREY, Tables, by_scenario, few_thetas, key, log_axes, theta_keys
-from ckcca.study.curve import FLOOR
-
-SAMPLE_SIZE = "sample size m"
-CORRECTED: dict[str, Any] = {"ls": (0, (4, 2)), "lw": 0.8}
-PRINTED: dict[str, Any] = {"ls": (0, (1, 1.2)), "lw": 1.3}
-UNRESOLVED = key("unresolved size", ls="", marker="o", mfc="white")
-
-
-def visible(values: pd.Series) -> pd.Series:
-    return values.where(values > FLOOR)
-
-
-def measured(axes: Axes, rows: pd.DataFrame, style: dict[str, Any]) -> None:
-    m, rms = rows.m.astype(float), visible(rows.rms)
-    axes.plot(m, visible(rows.predicted), color=style["color"])
-    axes.vlines(
-        m, np.maximum(rms - 2 * rows.se, rms / 10), rms + 2 * rows.se, style["color"], lw=0.8
-    )
-    axes.plot(m, rms.where(rows.resolved), ls="", **style)
-    axes.plot(m, rms.where(~rows.resolved), ls="", mfc="white", **style)
-
-
-def slope_line(
-    axes: Axes, rows: pd.DataFrame, exponent: float, height: float, **style: Any
-) -> None:
-    """Over the fit window, starting at `height` times the measured error."""
-    first = rows.iloc[0]
-    ends = np.array([first.m_min, first.m_max], dtype=float)
-    start = height * rows.rms[rows.m == first.m_min].item()
-    axes.plot(ends, start * (ends / ends[0]) ** -exponent, **style)
+from ckcca.figures.marks import (
+    CORRECTED,
+    PRINTED,
+    SAMPLE_SIZE,
+    UNRESOLVED,
+    measured,
+    not_blank,
+    slope_line,
+    visible,
+)
+from ckcca.figures.page_tables import PageTables
+from ckcca.figures.style import GREY, by_scenario, few_thetas, key, log_axes, theta_keys
 
 
 def _claimed_slopes(axes: Axes, rows: pd.DataFrame, height: float, colour: Any) -> None:
@@ -52,13 +33,13 @@ def _claimed_slopes(axes: Axes, rows: pd.DataFrame, height: float, colour: Any) 
         slope_line(axes, rows, first.printed, height, color=colour, **PRINTED)
 
 
-def _with_claims(tables: Tables, quantity: str) -> pd.DataFrame:
+def _with_claims(tables: PageTables, quantity: str) -> pd.DataFrame:
     errors = tables.scheduled("errors")
     chosen = few_thetas(errors[errors.quantity == quantity])
     return chosen.merge(tables.scheduled("rates").drop(columns="predicted"))
 
 
-def _against_m(tables: Tables, panels: list[Panel], label: str, slope: str) -> Figure:
+def _against_m(tables: PageTables, panels: list[Panel], label: str, slope: str) -> Figure:
     styles = tables.theta_styles()
 
     def draw(axes: Axes, panel: pd.DataFrame) -> None:
@@ -84,7 +65,7 @@ def _by_theta(
     draw: Callable[[Axes, pd.DataFrame], None],
     label: str,
     keys: list[Line2D],
-    tables: Tables,
+    tables: PageTables,
 ) -> Figure:
     """Against m, with the θ that are drawn leading the legend."""
     thetas = (theta for _, rows in panels for theta in rows.theta.unique())
@@ -92,23 +73,19 @@ def _by_theta(
     return panelled(panels, draw, (SAMPLE_SIZE, label), keys, tables.page.width)
 
 
-def not_blank(panels: list[Panel]) -> list[Panel]:
-    return [(title, rows) for title, rows in panels if (rows.rms > FLOOR).any()]
-
-
-def errors(tables: Tables) -> Figure:
+def errors(tables: PageTables) -> Figure:
     frame = _with_claims(tables, "hs")
     return _against_m(tables, by_scenario(frame), "HS error ‖V̂ − V‖", "ϑ")
 
 
-def subspaces(side: str, tables: Tables) -> Figure:
+def subspaces(side: str, tables: PageTables) -> Figure:
     frame = _with_claims(tables, f"subspace_{side}")
     groups = frame.groupby(["scenario", "components"], sort=False)
     panels = [(f"{name}, l = {count}", rows) for (name, count), rows in groups]
     return _against_m(tables, panels, f"distance d for {side.upper()}", "ϑ/2")
 
 
-def bias_and_noise(tables: Tables) -> Figure:
+def bias_and_noise(tables: PageTables) -> Figure:
     table = tables.scheduled("errors")
     bias = table.loc[table.quantity == "hs", ["scenario", "theta", "m", "bias"]]
     frame = few_thetas(table[table.quantity == "noise"].drop(columns="bias")).merge(bias)
@@ -128,7 +105,7 @@ def bias_and_noise(tables: Tables) -> Figure:
     return _by_theta(not_blank(by_scenario(frame)), draw, "HS norm", keys, tables)
 
 
-def twins(tables: Tables) -> Figure:
+def twins(tables: PageTables) -> Figure:
     """Each lattice scenario beside a continuous one with the same law otherwise."""
     table, panels = tables.whole("errors").query("method == 'schedule'"), []
     for circle in tables.shown("schedules").itertuples():
@@ -157,7 +134,7 @@ def twins(tables: Tables) -> Figure:
     return _by_theta(panels, draw, "root mean square", keys, tables)
 
 
-def bounds(tables: Tables) -> Figure:
+def bounds(tables: PageTables) -> Figure:
     table = tables.shown("bounds").query("theorem == 'theorem-1'")
     earliest = table.groupby("scenario").log10_m_informative.min()
     frame = few_thetas(table)

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ckcca.figures.layout import panelled, shortened
+from ckcca.figures.page_tables import PageTables
 from ckcca.figures.style import (
     BLUE,
     GOLD,
@@ -17,7 +18,6 @@ from ckcca.figures.style import (
     ORANGE,
     PURPLE,
     SKY,
-    Tables,
     by_scenario,
     key,
 )
@@ -52,7 +52,7 @@ def _title(name: str, law: pd.Series) -> str:
     )
 
 
-def exponents(tables: Tables) -> Figure:
+def exponents(tables: PageTables) -> Figure:
     frame = tables.scheduled("rates").query("quantity == 'hs'")
     laws = tables.shown("schedules").set_index("scenario")
     own = tables.scheduled("verdicts").query("quantity == 'hs'").dropna(subset="claimed")
@@ -98,7 +98,7 @@ def exponents(tables: Tables) -> Figure:
     return panelled(panels, draw, ("θ", "exponent of 1/m"), keys, tables.page.width)
 
 
-def verdicts(tables: Tables) -> Figure:
+def verdicts(tables: PageTables) -> Figure:
     frame = tables.shown("verdicts").sort_index().dropna(subset=["claimed", "measured"])
     frame = frame[frame.claim.isin(tables.page.claims) & np.isfinite(frame.claimed)]
 

@@ -6,16 +6,17 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ckcca.figures.calibration import rejection_axis, size_keys, size_styles
-from ckcca.figures.convergence import CORRECTED, SAMPLE_SIZE, UNRESOLVED, measured, slope_line
 from ckcca.figures.exponents import exponents
 from ckcca.figures.layout import panelled, shortened
+from ckcca.figures.marks import CORRECTED, SAMPLE_SIZE, UNRESOLVED, measured, slope_line
+from ckcca.figures.page_tables import PageTables
 from ckcca.figures.selection import SERIES, contrasting_scenarios, first_level, most_telling_first
-from ckcca.figures.style import BLUE, ORANGE, Tables, key, log_axes
+from ckcca.figures.style import BLUE, ORANGE, key, log_axes
 
 PANELS = 2
 
 
-def rates(tables: Tables) -> Figure:
+def rates(tables: PageTables) -> Figure:
     page = tables.page
     if not page.is_chosen:
         errors = tables.scheduled("rates").query("quantity == 'hs'")
@@ -24,7 +25,7 @@ def rates(tables: Tables) -> Figure:
     return exponents(tables._replace(page=page))
 
 
-def claims(tables: Tables) -> Figure:
+def claims(tables: PageTables) -> Figure:
     verdicts = tables.shown("verdicts").dropna(subset="claimed")
     telling = most_telling_first(verdicts[verdicts.claim.isin(tables.page.claims)])
     # Each claim has a panel before any has two.
@@ -59,7 +60,7 @@ def claims(tables: Tables) -> Figure:
     return panelled(panels, draw, (SAMPLE_SIZE, "error"), keys, tables.page.width)
 
 
-def levels(tables: Tables) -> Figure:
+def levels(tables: PageTables) -> Figure:
     table, level = first_level(tables.whole("calibration"))
     styles = size_styles(table)
     places = {test: place for place, test in enumerate(table.test.unique())}

@@ -11,7 +11,7 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
 from matplotlib.textpath import text_to_path
 
-from ckcca.figures.wrapping import broken
+from ckcca.figures.wrapping import wrapped_lines
 
 TITLE_POINTS = 8.5
 # Lengths are in inches.
@@ -47,7 +47,7 @@ def shortened(name: str, width: float = NAME_WIDTH) -> str:
 
 
 def wrapped(text: str, width: float) -> str:
-    return "\n".join(broken(text, width, _letter_width))
+    return "\n".join(wrapped_lines(text, width, _letter_width))
 
 
 def _key_width(keys: Sequence[Line2D]) -> float:

@@ -6,9 +6,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ckcca.figures.convergence import SAMPLE_SIZE, UNRESOLVED, measured, not_blank, visible
 from ckcca.figures.layout import panelled, shortened
-from ckcca.figures.style import GREEN, SKY, Styles, Tables, few_thetas, key, log_axes
+from ckcca.figures.marks import SAMPLE_SIZE, UNRESOLVED, measured, not_blank, visible
+from ckcca.figures.page_tables import PageTables
+from ckcca.figures.style import GREEN, SKY, Styles, few_thetas, key, log_axes
 from ckcca.quantities import DEFAULT_QUANTITIES
 
 # None of these colours and markers is one of a θ.
@@ -21,7 +22,7 @@ OWN_COLOURS = ("#117777", "#999933", "#777777", "#664411")
 OWN_MARKERS = ("*", (4, 1, 0), (6, 1, 0), (3, 1, 0))
 
 
-def _styles(tables: Tables, frame: pd.DataFrame) -> Styles:
+def _styles(tables: PageTables, frame: pd.DataFrame) -> Styles:
     """For each method and θ; 0 stands for no θ. A θ gives the colour, whatever the method."""
     by_theta, names = tables.theta_styles(), tables.whole("rates").method.unique()
     own = [name for name in names if name != "schedule" and name not in BUILT_IN]
@@ -37,7 +38,7 @@ def _styles(tables: Tables, frame: pd.DataFrame) -> Styles:
     return styles
 
 
-def _overlay(tables: Tables, frame: pd.DataFrame) -> Figure:
+def _overlay(tables: PageTables, frame: pd.DataFrame) -> Figure:
     first = frame.groupby(["scenario", "quantity"]).components.transform("min")
     frame = few_thetas(frame[frame.components.fillna(0) == first.fillna(0)]).fillna({"theta": 0})
     styles = _styles(tables, frame)
@@ -60,13 +61,13 @@ def _overlay(tables: Tables, frame: pd.DataFrame) -> Figure:
     return panelled(not_blank(panels), draw, labels, keys, tables.page.width)
 
 
-def methods(tables: Tables) -> Figure:
+def methods(tables: PageTables) -> Figure:
     """On the first quantity that each is measured on."""
     errors = tables.shown("errors")
     firsts = errors[errors.method != "schedule"].drop_duplicates(["scenario", "method"])
     return _overlay(tables, errors.merge(firsts[["scenario", "quantity"]].drop_duplicates()))
 
 
-def quantities(tables: Tables) -> Figure:
+def quantities(tables: PageTables) -> Figure:
     errors = tables.shown("errors")
     return _overlay(tables, errors[~errors.quantity.isin([one.name for one in DEFAULT_QUANTITIES])])

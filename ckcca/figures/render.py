@@ -9,11 +9,12 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from ckcca.figures import audit, calibration, choice, convergence, exponents, headline, methods
+from ckcca.figures.page_tables import PageTables
 from ckcca.figures.pages import Page
-from ckcca.figures.style import SETTINGS, Tables
+from ckcca.figures.style import SETTINGS
 from ckcca.study.csv_files import reader
 
-DRAWINGS: dict[str, Callable[[Tables], Figure]] = {
+DRAWINGS: dict[str, Callable[[PageTables], Figure]] = {
     "headline-claims": headline.claims,
     "headline-levels": headline.levels,
     "headline-rates": headline.rates,
@@ -36,7 +37,7 @@ DRAWINGS: dict[str, Callable[[Tables], Figure]] = {
 METADATA = {"png": {}, "pdf": {"CreationDate": None}}
 
 
-def laid_out(tables: Tables) -> Figure:
+def laid_out(tables: PageTables) -> Figure:
     """Call with SETTINGS in force. The layout is the slow part, so it is fixed for all formats."""
     figure = DRAWINGS[tables.page.kind](tables)
     if engine := figure.get_layout_engine():
@@ -49,7 +50,7 @@ def figure_files(page: Page, output: Path) -> dict[str, bytes]:
     """By extension."""
     files = {}
     with rc_context(SETTINGS):
-        figure = laid_out(Tables(reader(output), page))
+        figure = laid_out(PageTables(reader(output), page))
         for extension, metadata in METADATA.items():
             buffer = BytesIO()
             figure.savefig(buffer, format=extension, metadata=metadata)

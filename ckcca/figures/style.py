@@ -1,7 +1,7 @@
 """Shades and shapes that survive grey print and colour blindness."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,8 +11,6 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from ckcca.figures.layout import TITLE_POINTS, Panel
-from ckcca.figures.pages import Page
-from ckcca.study.csv_files import Reader
 
 DOTS_PER_INCH = 200
 THETAS_PER_PANEL = 4
@@ -50,27 +48,6 @@ def ranked_styles(values: Iterable[float], colour_map: str) -> Styles:
         value: {"color": tuple(shades[rank]), "marker": MARKERS[rank % len(MARKERS)]}
         for rank, value in enumerate(ordered)
     }
-
-
-class Tables(NamedTuple):
-    """The results, and the page that is to show some of them."""
-
-    whole: Reader
-    page: Page
-
-    def shown(self, name: str) -> pd.DataFrame:
-        """The rows of the page's scenarios, in its order."""
-        table = self.whole(name)
-        places = table.scenario.map({one: n for n, one in enumerate(self.page.scenarios)})
-        return table.loc[places.dropna().sort_values(kind="stable").index]
-
-    def scheduled(self, name: str) -> pd.DataFrame:
-        table = self.shown(name)
-        return table[table.method == "schedule"]
-
-    def theta_styles(self) -> Styles:
-        """Ranked among all of the study's θ, so that each looks the same in every figure."""
-        return ranked_styles(self.whole("rates").theta.dropna(), "plasma")
 
 
 def number_label(value: float, _position: int | None = None) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 
-def broken(text: str, width: float, width_of: Callable[[str], float]) -> list[str]:
+def wrapped_lines(text: str, width: float, width_of: Callable[[str], float]) -> list[str]:
     """A line ends after a space if it has one, or else after a dash or an underscore."""
     done, line = [], ""
     for letter in text:

@@ -2,7 +2,7 @@
 
 import unicodedata
 
-from ckcca.figures.wrapping import broken
+from ckcca.figures.wrapping import wrapped_lines
 
 MOST_LINES = 5
 _ESCAPES = (
@@ -52,7 +52,7 @@ def _ems(letter: str) -> float:
 
 def lines(text: str, ems: float) -> list[str]:
     """Escaped, and broken to this width. The middle of a very long name is left out."""
-    pieces = [escaped(line) for line in broken(text, ems, _ems)]
+    pieces = [escaped(line) for line in wrapped_lines(text, ems, _ems)]
     if len(pieces) > MOST_LINES:
         pieces[MOST_LINES - 2 : -1] = [r"\dots"]
     return pieces

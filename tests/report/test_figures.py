@@ -7,9 +7,10 @@ from matplotlib import rc_context
 from overprinting import overprinted
 from small_tables import SILENT, reading
 
+from ckcca.figures.page_tables import PageTables
 from ckcca.figures.pages import Page
 from ckcca.figures.render import DRAWINGS, laid_out
-from ckcca.figures.style import SETTINGS, Tables
+from ckcca.figures.style import SETTINGS
 
 LONG = "a scenario with a long name, and WIDE LETTERS"
 
@@ -21,7 +22,7 @@ def test_the_labels_of_choice_stand_clear_when_a_bar_is_below_one(width):
     rows = [compared | {"scenario": name, "error_ratio": ratio} for name, ratio in ratios.items()]
     page = Page("choice", tuple(ratios), width=width)
     with rc_context(SETTINGS):
-        figure = laid_out(Tables(reading(schedules=rows, rates=[{}]), page))
+        figure = laid_out(PageTables(reading(schedules=rows, rates=[{}]), page))
         assert overprinted(figure) == []
     assert figure.get_figwidth() == width
     assert figure.axes[-1].get_xlim()[0] < 0.02
@@ -33,7 +34,7 @@ def test_a_theta_keeps_its_colour_whatever_else_a_figure_shows():
     read = reading(rates=[row | SILENT for row in series], errors=series)
 
     def colours(kind, scenario):
-        (legend,) = DRAWINGS[kind](Tables(read, Page(kind, (scenario,)))).legends
+        (legend,) = DRAWINGS[kind](PageTables(read, Page(kind, (scenario,)))).legends
         return [
             (key.get_label()[-3:], key.get_color())
             for key in legend.legend_handles
@@ -55,7 +56,7 @@ def test_the_headline_gives_each_claim_a_panel_at_its_worst_rate():
     ]
     page = Page("headline-claims", ("a", "b"), ("mine", "other"))
     figure = DRAWINGS[page.kind](
-        Tables(reading(rates=series, errors=series, verdicts=verdicts), page)
+        PageTables(reading(rates=series, errors=series, verdicts=verdicts), page)
     )
     assert [axes.get_title() for axes in figure.axes] == [
         "mine, on a: hs of schedule, θ = 0.2",
