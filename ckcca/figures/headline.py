@@ -10,7 +10,13 @@ from ckcca.figures.exponents import exponents
 from ckcca.figures.layout import panelled, shortened
 from ckcca.figures.marks import CORRECTED, SAMPLE_SIZE, UNRESOLVED, measured, slope_line
 from ckcca.figures.page_tables import PageTables
-from ckcca.figures.selection import SERIES, contrasting_scenarios, first_level, most_telling_first
+from ckcca.figures.selection import (
+    SERIES,
+    components_suffix,
+    contrasting_scenarios,
+    first_level,
+    most_telling_first,
+)
 from ckcca.figures.style import BLUE, ORANGE, key, log_axes
 
 PANELS = 2
@@ -44,7 +50,7 @@ def claims(tables: PageTables) -> Figure:
         log_axes(axes)
 
     def title(row: pd.Series) -> str:
-        components = "" if pd.isna(row.components) else f" ({row.components})"
+        components = components_suffix(row)
         theta = "" if pd.isna(row.theta) else f", θ = {row.theta:.3g}"
         claim, scenario = shortened(row.claim), shortened(row.scenario)
         return f"{claim}, on {scenario}: {row.quantity}{components} of {row.method}{theta}"

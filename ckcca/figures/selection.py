@@ -1,5 +1,7 @@
 """The rows that the headline figure shows and the report's sentences quote."""
 
+from typing import Any
+
 import pandas as pd
 
 from ckcca.study.verdicts import DECIDED
@@ -10,11 +12,21 @@ SERIES = ["scenario", "method", "quantity", "components", "theta"]
 TELLING = ("mismatch", "violated", "tight", "slack", "pre-asymptotic", "unresolved")
 
 
+def spoken(verdicts: pd.DataFrame) -> pd.DataFrame:
+    """The rows on which a claim is not silent."""
+    return verdicts[verdicts.verdict != "no-claim"]
+
+
+def components_suffix(row: Any) -> str:
+    """What follows a quantity's name, as in "subspace_x (2)"."""
+    return "" if pd.isna(row.components) else f" ({row.components})"
+
+
 def most_telling_first(verdicts: pd.DataFrame) -> pd.DataFrame:
     """Rows on which a claim speaks: by verdict, then by how far the measurement falls short."""
-    spoken = verdicts[verdicts.verdict != "no-claim"]
-    keys = {"rank": spoken.verdict.map(TELLING.index), "excess": spoken.measured - spoken.claimed}
-    return spoken.assign(**keys).sort_values(list(keys)).drop(columns=list(keys))
+    rows = spoken(verdicts)
+    keys = {"rank": rows.verdict.map(TELLING.index), "excess": rows.measured - rows.claimed}
+    return rows.assign(**keys).sort_values(list(keys)).drop(columns=list(keys))
 
 
 def smoothness(schedules: pd.DataFrame) -> pd.Series:

@@ -7,7 +7,6 @@ import pandas as pd
 from ckcca.audit.finding import COLUMNS, Finding
 from ckcca.audit.theorems import with_study
 from ckcca.calibration.table import calibration_table
-from ckcca.operators.filters import tikhonov
 from ckcca.pipeline import store
 from ckcca.pipeline.plan import Plan
 from ckcca.pipeline.stored_work import ScenarioWork
@@ -27,9 +26,7 @@ def _audit_tables(plan: Plan, tables: Tables) -> dict[str, pd.DataFrame]:
     """Without an audit they are empty, so that an earlier run's do not linger."""
     stored = store.load_arrays(plan.audit)["audit"].item() if plan.audit else "[[], [], []]"
     findings, blocks, canonical = json.loads(stored)
-    # The theorems are about the paper's own filter.
-    papers = [name for name, one in plan.study.experiments.items() if one.filter == tikhonov]
-    rates = tables.rates[tables.rates.scenario.isin(papers)].to_dict("records")
+    rates = tables.rates[tables.rates.scenario.isin(plan.study.with_ridge)].to_dict("records")
     bounds = tables.bounds.to_dict("records")
     claims = [with_study(Finding(*finding), rates, bounds).row() for finding in findings]
     return {

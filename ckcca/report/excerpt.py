@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from ckcca.figures.selection import SERIES
+from ckcca.figures.selection import SERIES, spoken
 
 FAILURES = ("violated", "mismatch")
 
@@ -13,8 +13,8 @@ FAILURES = ("violated", "mismatch")
 def of_own_claims(
     rates: pd.DataFrame, verdicts: pd.DataFrame, names: Sequence[str]
 ) -> pd.DataFrame:
-    spoken = verdicts[verdicts.claim.isin(names) & (verdicts.verdict != "no-claim")]
-    return spoken[["claim", *SERIES, "claimed", "verdict"]].merge(rates)
+    rows = spoken(verdicts[verdicts.claim.isin(names)])
+    return rows[["claim", *SERIES, "claimed", "verdict"]].merge(rates)
 
 
 def of_first_quantities(rates: pd.DataFrame) -> pd.DataFrame:

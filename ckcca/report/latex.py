@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from ckcca.figures.selection import smoothness
+from ckcca.figures.selection import components_suffix, smoothness
 from ckcca.report import excerpt
 from ckcca.report.tex_text import LETTER_MACRO, lines
 from ckcca.study.csv_files import Reader
@@ -103,7 +103,7 @@ def _label_lines(row: Any, names_quantity: bool) -> list[str]:
     if pd.notna(least := getattr(row, "smoothness", math.nan)):
         label.append(f"$r_*={least:.3g}$".replace("inf", r"\infty"))
     if names_quantity:
-        count = "" if pd.isna(row.components) else f" ({row.components})"
+        count = components_suffix(row)
         symbol = _SYMBOLS.get(row.quantity)
         label += [symbol + count] if symbol else lines(row.quantity + count, NAME_WIDTH)
     return label

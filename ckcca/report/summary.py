@@ -6,6 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 from ckcca.config import Study
+from ckcca.figures.selection import spoken
+from ckcca.report.wording import NO_VERDICT
 from ckcca.study.csv_files import Reader
 from ckcca.study.verdicts import VERDICTS
 
@@ -14,7 +16,6 @@ MAX_ROWS = 30
 
 def verdict_counts(verdicts: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     """How many rates got each verdict. A claim's silence is not counted."""
-    spoken = verdicts[verdicts.verdict != "no-claim"]
 
     def counted(found: pd.Series) -> str:
         counts = found.value_counts()
@@ -22,7 +23,8 @@ def verdict_counts(verdicts: pd.DataFrame, by: list[str]) -> pd.DataFrame:
             f"{counts[name]} {name}" for name in ("mismatch", *VERDICTS) if name in counts
         )
 
-    return spoken.groupby(by, sort=False).verdict.agg(counted).rename("verdicts").reset_index()
+    groups = spoken(verdicts).groupby(by, sort=False)
+    return groups.verdict.agg(counted).rename("verdicts").reset_index()
 
 
 def rejection_summary(calibration: pd.DataFrame) -> pd.DataFrame:
@@ -50,10 +52,8 @@ def _aligned(table: pd.DataFrame) -> list[str]:
 def claim_summary(verdicts: pd.DataFrame, own_claims: Sequence[str]) -> pd.Series:
     """By claim. The user's own come first, and stand there even without a verdict."""
     counts = verdict_counts(verdicts, ["claim"]).set_index("claim").verdicts.to_dict()
-    silent = "no verdict: its quantity was not measured, or its formula is silent or unknown here"
-    return pd.Series(dict.fromkeys(own_claims, silent) | counts, name="verdicts").rename_axis(
-        "claim"
-    )
+    by_claim = dict.fromkeys(own_claims, NO_VERDICT) | counts
+    return pd.Series(by_claim, name="verdicts").rename_axis("claim")
 
 
 def summary(read: Reader, study: Study, published: Collection[str], broken: list[str]) -> str:

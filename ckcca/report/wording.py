@@ -18,6 +18,7 @@ MEANINGS = {
     "unresolved": "the data cannot tell",
     "mismatch": "the noise is not as predicted, so something is broken",
 }
+NO_VERDICT = "no verdict: its quantity was not measured, or its formula is silent or unknown here"
 MOST_NAMES = 3
 _NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from ckcca.figures.selection import most_telling_first
+from ckcca.figures.selection import components_suffix, most_telling_first
 from ckcca.report.findings.topic import Topic
-from ckcca.report.wording import exponent, place, quoted, share, tally
+from ckcca.report.wording import NO_VERDICT, exponent, place, quoted, share, tally
 from ckcca.theory.claims import Claim
 
 MOST_IN_THE_LEAD = 3
@@ -15,17 +15,13 @@ MOST_IN_THE_LEAD = 3
 def _judged(claim: Claim, rows: pd.DataFrame) -> str:
     opening = f"The claim {quoted(claim.name)}, of the exponent {quoted(claim.exponent.text)},"
     if rows.empty:
-        return (
-            f"{opening} has no verdict: its quantity was not measured, or its formula is silent "
-            "or unknown here."
-        )
+        return f"{opening} has {NO_VERDICT}."
     sentence = f"{opening} is {tally(rows.verdict)}."
     if (measured := rows.dropna(subset=["claimed", "measured"])).empty:
         return sentence
     row = next(measured.itertuples())
-    components = "" if pd.isna(row.components) else f" ({row.components})"
     return (
-        f"{sentence} For {quoted(row.quantity)}{components} of {quoted(row.method)} on "
+        f"{sentence} For {quoted(row.quantity)}{components_suffix(row)} of {quoted(row.method)} on "
         f"{place(row)}, it claims {exponent(row.claimed)}, and "
         f"{exponent(row.measured)} is measured."
     )

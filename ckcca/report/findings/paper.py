@@ -10,6 +10,7 @@ from ckcca.figures.selection import counterexamples
 from ckcca.report.findings.topic import Topic
 from ckcca.report.wording import counted, exponent, joined, named, place, share, tally
 from ckcca.study.verdicts import DECIDED
+from ckcca.theory.claims import PRINTED
 
 # Gravest first, each with its noun and that noun's plural.
 SEVERITIES = {
@@ -17,7 +18,8 @@ SEVERITIES = {
     "missing-hypothesis": ("missing hypothesis", "missing hypotheses"),
     "misprint": ("misprint", "misprints"),
 }
-THEOREMS = {"Theorem 1": ("hs",), "Theorem 2": ("subspace_x", "subspace_y")}
+# By title, as "Theorem 1".
+THEOREMS = {claim.name.replace("-", " ").title(): claim.quantities for claim in PRINTED}
 
 
 class Fault(NamedTuple):
