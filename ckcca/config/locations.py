@@ -1,0 +1,31 @@
+"""Names the key at which a check failed, as in scenarios.rough.beta or expect[2]."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from pydantic import ValidationError
+
+from ckcca.config.reading import ConfigError
+
+
+@contextmanager
+def reported_at(*keys: object) -> Iterator[None]:
+    """Report a failed check under its key."""
+    try:
+        yield
+    except ValidationError as error:
+        # A check of our own explains more than a bound does, as in the two halves of [1,000].
+        first = min(error.errors(), key=lambda found: found["type"] != "value_error")
+        cause = first["msg"].removeprefix("Value error, ")
+        if first["type"] == "missing":
+            cause = "this key is required"
+        elif first["type"] != "value_error" and isinstance(first["input"], str | int | float):
+            cause += f", not {first['input']}"
+        raise ConfigError(_located((*keys, *first["loc"]), cause)) from None
+    except (ValueError, OverflowError) as error:
+        raise ConfigError(_located(keys, str(error))) from None
+
+
+def _located(keys: tuple[object, ...], cause: str) -> str:
+    path = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in keys)
+    return f"{path[1:]}: {cause}" if path else cause
