@@ -5,12 +5,22 @@ import sys
 from collections import Counter
 from pathlib import Path
 
+import numpy as np
+
 from ckcca.config import load_study
+from ckcca.methods.sample import Sample
 from ckcca.pipeline import jobs
 from ckcca.pipeline.plan import Plan
 
 ROOT = Path(__file__).parent.parent
 THREE_SYMBOLS = [[[6, 1], [2, 1], [1, 2]], [[1, 2], [5, 1], [1, 3]], [[2, 1], [1, 4], [2, 5]]]
+TABLE = {"family": "table", "probabilities": THREE_SYMBOLS}
+# X and Y are ±1 with correlation ½. So each λ is 1, V = ½, and V̂ has the variance ¾/(1+ε)²/m.
+SIGNS = TABLE | {
+    "probabilities": [[[3], [1]], [[1], [3]]],
+    "kernel": "linear",
+    "points": {"x": [1, -1], "y": [1, -1]},
+}
 TINY = f"""\
 replicates: 4
 m: [1e3, 1e6, 1e9]
@@ -28,6 +38,13 @@ def experiment(**scenario):
 
 def law(**scenario):
     return experiment(**{"m": 1e6, **scenario}).law
+
+
+def sample_of(size, **scenario):
+    one = experiment(**scenario, m=size)
+    seeds = one.replicate_seeds(0)
+    draw = next(one.law.stream([size], np.random.default_rng(seeds), size))
+    return Sample(draw, one.spectral_filter, seeds)
 
 
 def run(command, folder, status=0, **environment):
