@@ -29,18 +29,16 @@ def simulate(output: str) -> None:
     batch = store.Batch.at(Path(output))
     assert batch is not None
     definition = Definition.load(batch.folder)
-    replicates = simulation.collect(definition.replicate, batch.numbers)
+    replicates = simulation.collect(definition.simulated.replicate, batch.numbers)
     definition.store_result(batch.path, **replicates._asdict(), libraries=definition.libraries)
 
 
 def predict(output: str) -> None:
     from ckcca.pipeline.versions import Definition
     from ckcca.study import prediction
-    from ckcca.study.experiment import Experiment
 
     path = Path(output)
     definition = Definition.load(path.parent)
-    assert isinstance(definition.experiment, Experiment)
     predicted = prediction.predict(definition.experiment)
     definition.store_result(path, **predicted._asdict())
 
@@ -90,7 +88,8 @@ def report(plan_path: str) -> None:
     plan = _plan(plan_path)
     # Stored replicates may be older than the installed libraries.
     batches = (batch for work in plan.works.values() for batch in work.batches())
-    used = {str(name) for batch in batches for name in store.load_arrays(batch.path)["libraries"]}
+    stored = (store.load_arrays(batch.path, only=["libraries"]) for batch in batches)
+    used = {str(name) for arrays in stored for name in arrays["libraries"]}
     read, own_claims = reader(plan.output), [claim.name for claim in plan.study.own_claims]
     files = {
         "report.html": report_html(read, plan.study, sorted(used)),

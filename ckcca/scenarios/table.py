@@ -10,7 +10,7 @@ from pydantic import Field, PlainValidator, ValidationInfo
 from ckcca.operators.moments import Array
 from ckcca.scenarios.family import MAX_FEATURES, Law
 from ckcca.scenarios.finite import pair_margins
-from ckcca.scenarios.kernels import SPREAD, KernelFamily
+from ckcca.scenarios.kernels import FOR_EACH_BLOCK, KernelFamily
 from ckcca.scenarios.regularity import Regularity
 from ckcca.scenarios.tabulated import Support, TableLaw, margins_of
 from ckcca.support.fields import Settings, array
@@ -42,7 +42,7 @@ class Supports(Settings):
 
 class Table(KernelFamily):
     probabilities: Probabilities
-    points: Annotated[Supports, SPREAD] = Field(default_factory=Supports)
+    points: Annotated[Supports, FOR_EACH_BLOCK] = Field(default_factory=Supports)
 
     def law(self, smallest_epsilon: float) -> Law:
         return GivenTable(self)
@@ -74,9 +74,10 @@ class GivenTable(TableLaw):
         margins = margins_of(pair_margins(family.probabilities))
         self._supports = list(map(family.support, "xyz", margins))
         self.cells = self.probabilities.size
-        self.dimension = max(len(spectrum.eigenvalues) for spectrum in self._spectra)
+        self.dimension = max(len(spectrum.eigenvalues) for spectrum in self._operators.spectra)
         self.spans_everything = all(
-            one.truncated or len(one.eigenvalues) == len(one.roots) - 1 for one in self._spectra
+            one.truncated or len(one.eigenvalues) == len(one.roots) - 1
+            for one in self._operators.spectra
         )
         x, y, z = (
             getattr(family.points, block) is None and family.kernel_name(block) in ("delta", None)
