@@ -9,10 +9,10 @@ from numpy.random import Generator
 
 from ckcca import run_study
 
-Scenario = dict[str, Any]
+Keys = dict[str, Any]
 
 
-def _shift(rng: Generator) -> Scenario:
+def _shift(rng: Generator) -> Keys:
     return {
         "family": "shift",
         "beta": rng.uniform(1.2, 6),
@@ -23,14 +23,14 @@ def _shift(rng: Generator) -> Scenario:
     }
 
 
-def _gaussian(rng: Generator) -> Scenario:
+def _gaussian(rng: Generator) -> Keys:
     xz, yz, partial = rng.uniform(-0.8, 0.8, 3)
     xy = xz * yz + partial * np.sqrt((1 - xz**2) * (1 - yz**2))
     keys = {"rho_xy": xy, "rho_xz": xz, "rho_yz": yz, "gamma": 10 ** rng.uniform(-1.5, 0.3)}
     return {"family": "gaussian", "points": 48, **keys}
 
 
-def _rare_symbols(rng: Generator) -> Scenario:
+def _rare_symbols(rng: Generator) -> Keys:
     """Zipf symbols that X and Y share part of the time, and that Z nudges."""
     count, levels = rng.integers(10, 60), rng.integers(1, 4)
     laws = np.arange(1, count + 1) ** -rng.uniform(1, 4) * rng.uniform(0.5, 1.5, (levels, count))
@@ -40,7 +40,7 @@ def _rare_symbols(rng: Generator) -> Scenario:
     return {"family": "table", "probabilities": table.T, "scale": 10 ** rng.uniform(-6, 0)}
 
 
-def _table(rng: Generator) -> Scenario:
+def _table(rng: Generator) -> Keys:
     shape = rng.integers(3, 14, 3)
     table = rng.dirichlet(np.full(shape.prod(), rng.choice([0.1, 1]))).reshape(shape)
     kernel = str(rng.choice(["delta", "rbf", "laplacian", "matern"]))
@@ -49,7 +49,7 @@ def _table(rng: Generator) -> Scenario:
     return {"family": "table", "probabilities": table, "kernel": kernel, "scale": scale, **keys}
 
 
-def _density(rng: Generator) -> Scenario:
+def _density(rng: Generator) -> Keys:
     weights, phases = rng.normal(0, 0.7, (3, 3, 2)), rng.uniform(0, 6, 3)
 
     def waves(*blocks: np.ndarray) -> np.ndarray:

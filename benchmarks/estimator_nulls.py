@@ -74,7 +74,7 @@ def measure(draw: Draw, m: int, rng: Generator) -> dict[str, object]:
         "null": null.singular_values_[0],
         "link": link.singular_values_[0],
         "score": null.score(x[m:], y[m:], z[m:]),
-        "warned": len(caught),
+        "warned": any(w.category is UnlearnedZWarning for w in caught),
         "seconds": seconds,
     }
 

@@ -22,7 +22,7 @@ from scipy.stats import binom
 from benchmarks.measure import Row, print_table, seconds, seconds_and_peak_mb
 from ckcca import UnlearnedZWarning, conditional_independence_test
 from ckcca.calibration.fresh_nulls import FRESH_NULLS
-from ckcca.calibration.laws import Draw, Law
+from ckcca.calibration.laws import Blocks, Sampler
 from ckcca.calibration.links import FRESH_LINKS, LINKS
 from ckcca.calibration.nulls import NULLS
 from ckcca.calibration.trials import Trials
@@ -31,11 +31,11 @@ from ckcca.calibration.trials import Trials
 SAMPLES = {100: (100, 20, 20), 400: (100, 10, 10), 2000: (40, 1, 5), 20_000: (15, 0, 2)}
 
 
-def ours(draw: Draw) -> float:
+def ours(draw: Blocks) -> float:
     return conditional_independence_test(*draw).pvalue
 
 
-def peer(conditional: type, marginal: type, draw: Draw) -> float:
+def peer(conditional: type, marginal: type, draw: Blocks) -> float:
     """The peers take numbers alone, so categories become codes, and groups are ignored."""
     frames = (pd.DataFrame(block) for block in draw[:3] if block is not None)
     blocks = [
@@ -52,12 +52,14 @@ def generators(name: str, m: int, count: int) -> list[Generator]:
     return np.random.default_rng([zlib.crc32(name.encode()), m]).spawn(count)
 
 
-def pvalues(test: Callable[[Draw], float], name: str, law: Law, m: int, count: int) -> np.ndarray:
+def pvalues(
+    test: Callable[[Blocks], float], name: str, law: Sampler, m: int, count: int
+) -> np.ndarray:
     return np.array([test(law(rng, m)) for rng in generators(name, m, count)])
 
 
 def calibrated(
-    test: Callable[[Draw], float], kind: str, name: str, m: int, count: int
+    test: Callable[[Blocks], float], kind: str, name: str, m: int, count: int
 ) -> np.ndarray:
     """P-values on the first draws of the calibration template."""
     trials = Trials(kind, name, (), (m,), seed=1)
@@ -98,10 +100,10 @@ def power(quick: bool) -> None:
     means = " | ".join(f"{rate:.0%}" for rate in np.reshape(fair, (-1, 3)).mean(axis=0))
     print(f"| Mean of the {len(fair)} where KCI holds its level | {means} | |")
 
-    def idle(rng: Generator, m: int) -> Draw:
+    def idle(rng: Generator, m: int) -> Blocks:
         (x, y), z = rng.normal(size=(2, m, 11)), rng.normal(size=m)
         x[:, 0], y[:, 0] = z + x[:, 0], z + 0.6 * x[:, 0] + 0.8 * y[:, 0]
-        return Draw(x, y, z)
+        return Blocks(x, y, z)
 
     found = pvalues(ours, "idle", idle, 500, count // 3 + 1)
     print(f"\nOne pair among ten idle columns: {(found < 0.05).sum()} of {len(found)} found\n")
@@ -113,10 +115,10 @@ def linear(quick: bool) -> None:
     for m, columns, count in [(50, 1, 2)] if quick else [(50, 1, 300), (50, 3, 300), (400, 3, 100)]:
         rho = np.tanh((1.96 + 0.8416) / np.sqrt(m - columns - 3))
 
-        def law(rng: Generator, rows: int, rho: float = rho, columns: int = columns) -> Draw:
+        def law(rng: Generator, rows: int, rho: float = rho, columns: int = columns) -> Blocks:
             z, (a, b) = rng.normal(size=(rows, columns)), rng.normal(size=(2, rows))
             shared = z.sum(axis=1) / np.sqrt(columns)
-            return Draw(shared + a, shared + rho * a + np.sqrt(1 - rho**2) * b, z)
+            return Blocks(shared + a, shared + rho * a + np.sqrt(1 - rho**2) * b, z)
 
         rate = (pvalues(ours, "linear", law, 3 * m // 2, count) < 0.05).mean()
         print(f"| {m} | {columns} | {rate:.0%} ± {np.sqrt(rate * (1 - rate) / count):.0%} |")
@@ -144,7 +146,7 @@ class Ours(CIT_Base):
     def __call__(self, x: int, y: int, given: tuple[int, ...] = ()) -> float:
         *columns, key = self.get_formatted_XYZ_and_cachekey(x, y, given)
         if key not in self.pvalue_cache:
-            self.pvalue_cache[key] = ours(Draw(*(self.data[:, part] for part in columns)))
+            self.pvalue_cache[key] = ours(Blocks(*(self.data[:, part] for part in columns)))
         return self.pvalue_cache[key]
 
 

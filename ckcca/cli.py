@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from ckcca import SNAKEFILE
-from ckcca.pipeline.endings import end_quietly
+from ckcca.pipeline.endings import collect_rarely, end_quietly
 from ckcca.pipeline.handover import hand_over
 
 WORKFLOW = Path(SNAKEFILE).parent
@@ -57,6 +57,7 @@ def run(
 
 def main() -> None:
     end_quietly()
+    collect_rarely()
     parser = argparse.ArgumentParser(prog="ckcca", description="Rates of conditional kernel CCA.")
     commands = parser.add_subparsers(dest="command", required=True)
     start = commands.add_parser("init", help="write a commented config; never overwrites")

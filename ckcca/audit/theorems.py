@@ -15,10 +15,11 @@ from ckcca.scenarios import Table
 from ckcca.study.experiment import Experiment, Series
 from ckcca.study.outcome import Outcome, Row
 from ckcca.study.verdicts import DECIDED
+from ckcca.theory.claims import PRINTED
 
 SIZES = decades(3, 15)
 REPLICATES = 20
-QUANTITIES = {"theorem-1": ("hs",), "theorem-2": ("subspace_x", "subspace_y")}
+QUANTITIES = {claim.name: claim.quantities for claim in PRINTED}
 
 
 def _run(theta: float, rng: Generator, **table: Any) -> Outcome:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 
-class Draw(NamedTuple):
+class Blocks(NamedTuple):
     """The arguments of a test. A block is a vector, a matrix or a frame."""
 
     x: Any
@@ -16,7 +16,7 @@ class Draw(NamedTuple):
     groups: np.ndarray | None = None
 
 
-Law = Callable[[Generator, int], Draw]
+Sampler = Callable[[Generator, int], Blocks]
 
 
 def frame(**columns: np.ndarray) -> Any:
@@ -26,12 +26,12 @@ def frame(**columns: np.ndarray) -> Any:
     return pd.DataFrame(columns)
 
 
-def from_z(columns: int, sample: str, block: Callable[[Generator, np.ndarray], Any]) -> Law:
+def from_z(columns: int, sample: str, block: Callable[[Generator, np.ndarray], Any]) -> Sampler:
     """X and Y are drawn apart by `block`, from a Z of shape (columns, m) and this distribution."""
 
-    def law(rng: Generator, m: int) -> Draw:
+    def law(rng: Generator, m: int) -> Blocks:
         z = getattr(rng, sample)(size=(columns, m))
-        return Draw(block(rng, z), block(rng, z), z.T)
+        return Blocks(block(rng, z), block(rng, z), z.T)
 
     return law
 

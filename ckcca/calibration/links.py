@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from ckcca.calibration.laws import Draw
+from ckcca.calibration.laws import Blocks
 
 
 class Link(NamedTuple):
@@ -19,10 +19,10 @@ class Link(NamedTuple):
     shared: Callable[[np.ndarray], np.ndarray]
     effect: Callable[..., np.ndarray]
 
-    def __call__(self, rng: Generator, m: int, strength: float = 1.0) -> Draw:
+    def __call__(self, rng: Generator, m: int, strength: float = 1.0) -> Blocks:
         z, (a, b) = rng.normal(size=(self.columns, m)), rng.normal(size=(2, m))
         x = self.shared(z) + a
-        return Draw(x, x - a + b + strength * self.effect(x, a, b, z), z.T)
+        return Blocks(x, x - a + b + strength * self.effect(x, a, b, z), z.T)
 
 
 def _line(z: np.ndarray) -> np.ndarray:

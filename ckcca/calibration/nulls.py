@@ -7,97 +7,97 @@ from numpy.random import Generator
 
 from ckcca.calibration.confounders import CONFOUNDERS, Confounded
 from ckcca.calibration.fresh_nulls import FRESH_NULLS
-from ckcca.calibration.laws import Draw, Law, frame, from_z, noise
+from ckcca.calibration.laws import Blocks, Sampler, frame, from_z, noise
 
 
-def _noisy(confounder: Callable[[Generator, int], Confounded]) -> Law:
-    def law(rng: Generator, m: int) -> Draw:
+def _noisy(confounder: Callable[[Generator, int], Confounded]) -> Sampler:
+    def law(rng: Generator, m: int) -> Blocks:
         z, shared, deviation, _ = confounder(rng, m)
         x, y = shared + deviation * rng.normal(size=(2, m))
-        return Draw(x, y, z)
+        return Blocks(x, y, z)
 
     return law
 
 
-def _faint(rng: Generator, m: int) -> Draw:
+def _faint(rng: Generator, m: int) -> Blocks:
     """The hardest strength: Z's effect is about at the edge of detection, whatever m is."""
     z = rng.normal(size=(m, 3))
     shared = (np.sin(2 * z[:, 0]) + z[:, 1] * z[:, 2] / 2) * 4 / np.sqrt(m)
-    return Draw(shared + rng.normal(size=m), shared + rng.normal(size=m), z)
+    return Blocks(shared + rng.normal(size=m), shared + rng.normal(size=m), z)
 
 
-def _heteroscedastic(rng: Generator, m: int) -> Draw:
+def _heteroscedastic(rng: Generator, m: int) -> Blocks:
     z = rng.normal(size=(m, 2))
     x, y = z[:, 0] + np.exp(z[:, 1] / 2) * rng.normal(size=(2, m))
-    return Draw(x, y, z)
+    return Blocks(x, y, z)
 
 
-def _post_nonlinear(rng: Generator, m: int) -> Draw:
+def _post_nonlinear(rng: Generator, m: int) -> Blocks:
     z = rng.normal(size=(m, 3))
     a, b = z.sum(axis=1) / 2 + rng.normal(size=(2, m)) / 2
-    return Draw(np.tanh(a), b**3, z)
+    return Blocks(np.tanh(a), b**3, z)
 
 
-def _counts(rng: Generator, m: int) -> Draw:
+def _counts(rng: Generator, m: int) -> Blocks:
     z = rng.normal(size=(m, 2))
     x, y = rng.poisson(np.exp(z.sum(axis=1) / 2), size=(2, m))
-    return Draw(x, y, z)
+    return Blocks(x, y, z)
 
 
-def _heavy_tails(rng: Generator, m: int) -> Draw:
+def _heavy_tails(rng: Generator, m: int) -> Blocks:
     z = rng.standard_t(3, size=(m, 2))
     x, y = z.sum(axis=1) + rng.standard_t(2, size=(2, m))
-    return Draw(x, y, z)
+    return Blocks(x, y, z)
 
 
-def _binary(rng: Generator, m: int) -> Draw:
+def _binary(rng: Generator, m: int) -> Blocks:
     z = rng.normal(size=(m, 2))
     x, y = z[:, 0] + z[:, 1] ** 2 - 1 + rng.logistic(size=(2, m)) / 2 > 0
-    return Draw(x, y, z)
+    return Blocks(x, y, z)
 
 
-def _subjects(rng: Generator, m: int) -> Draw:
+def _subjects(rng: Generator, m: int) -> Blocks:
     groups = np.arange(m) % max(20, m // 10)
     z, x, y = rng.normal(size=(3, m))[:, groups] + rng.normal(size=(3, m)) / 2
-    return Draw(x + np.sin(z), y + z, z, groups)
+    return Blocks(x + np.sin(z), y + z, z, groups)
 
 
-def _copies(rng: Generator, m: int) -> Draw:
+def _copies(rng: Generator, m: int) -> Blocks:
     groups = np.arange(m) % max(20, m // 10)
     z, x, y = rng.normal(size=(3, m))[:, groups] + 1e-9 * rng.normal(size=(3, m))
-    return Draw(x + z, y + z, z, groups)
+    return Blocks(x + z, y + z, z, groups)
 
 
-def _factors(rng: Generator, m: int) -> Draw:
+def _factors(rng: Generator, m: int) -> Blocks:
     a, b = rng.integers(4, size=(2, m))
     x, y = rng.normal(size=(4, 4))[a, b] + rng.normal(size=(2, m)) / 2
-    return Draw(x, y, frame(a=a, b=b).astype("category"))
+    return Blocks(x, y, frame(a=a, b=b).astype("category"))
 
 
-def _collinear(rng: Generator, m: int) -> Draw:
+def _collinear(rng: Generator, m: int) -> Blocks:
     z = rng.normal(size=(m, 1)) + rng.normal(size=(m, 6)) / 3
     x, y = np.tanh(z[:, 0]) + z[:, 1] - z[:, 2] + rng.normal(size=(2, m)) / 2
-    return Draw(x, y, z)
+    return Blocks(x, y, z)
 
 
-def _missing_code(rng: Generator, m: int) -> Draw:
+def _missing_code(rng: Generator, m: int) -> Blocks:
     z, missing = rng.normal(size=m), rng.random(m) < 0.1
     x, y = np.where(missing, 1, z) + rng.normal(size=(2, m)) / 2
-    return Draw(x, y, np.where(missing, -999, z))
+    return Blocks(x, y, np.where(missing, -999, z))
 
 
-def _visits(rng: Generator, m: int) -> Draw:
+def _visits(rng: Generator, m: int) -> Blocks:
     groups = np.arange(m) % max(20, m // 8)
     time = rng.random(m)
     x, y = rng.normal(size=(2, m))[:, groups] * (1 + time) + time + rng.normal(size=(2, m)) / 2
-    return Draw(x, y, time, groups)
+    return Blocks(x, y, time, groups)
 
 
 def _words(rng: Generator, z: np.ndarray) -> np.ndarray:
     return np.array(["low", "mid", "high"])[np.digitize(z.sum(0) + noise(rng, z), [-1, 1])]
 
 
-DESIGN_NULLS: dict[str, Law] = {
+DESIGN_NULLS: dict[str, Sampler] = {
     **{name: _noisy(confounder) for name, confounder in CONFOUNDERS.items()},
     "faint": _faint,
     "heteroscedastic": _heteroscedastic,
@@ -107,7 +107,7 @@ DESIGN_NULLS: dict[str, Law] = {
     "binary": _binary,
     "subjects": _subjects,
     "copies": _copies,
-    "no Z, skewed": lambda rng, m: Draw(*rng.lognormal(size=(2, m))),
+    "no Z, skewed": lambda rng, m: Blocks(*rng.lognormal(size=(2, m))),
     "product": from_z(3, "normal", lambda r, z: z[0] * z[1] + noise(r, z) / 2),
     "step": from_z(2, "normal", lambda r, z: 2 * (z[0] > 0.4) + noise(r, z) / 2),
     "maximum": from_z(3, "uniform", lambda r, z: 4 * z.max(axis=0) + noise(r, z) / 2),

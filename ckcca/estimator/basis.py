@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.linalg import lapack
 
-from ckcca.estimator.problem import Block, Expansion, Rows, sample_rows
+from ckcca.estimator.problem import Block, Expansion, RowIndices, sample_rows
 from ckcca.operators.kernels import Kernel, squared_norms
 from ckcca.operators.moments import Array
 from ckcca.operators.nccco import Eigensystem
@@ -32,7 +32,7 @@ class Basis:
     def __init__(self, block: Block, rng: np.random.Generator) -> None:
         self.block = block
         self._rng = rng
-        self.support: Rows = np.empty(0, dtype=np.intp)
+        self.support: RowIndices = np.empty(0, dtype=np.intp)
         self.landmarks = block.points[:0]
         self._whitening = np.empty((0, 0))
 
@@ -51,7 +51,7 @@ class Basis:
         dual = self._whitening.T @ weights
         return Expansion(self.block.kernel, self.support, self.landmarks, dual, -mean @ weights)
 
-    def cover(self, target: float, max_rank: int) -> bool:
+    def grow_to(self, target: float, max_rank: int) -> bool:
         """Grow until the mean residual on a sample is below `target`; false if `max_rank` stops it.
 
         Ever larger samples catch the tails that a small one misses, so that the solver's pass
@@ -84,7 +84,7 @@ class Basis:
         energies, axes = Eigensystem.of(np.divide(moment, len(sample)))
         self._whitening = axes[:, np.cumsum(energies) > allowance].T[::-1] @ self._whitening
 
-    def repair(self, rows: Rows, residuals: Array, target: float, max_rank: int) -> None:
+    def repair(self, rows: RowIndices, residuals: Array, target: float, max_rank: int) -> None:
         """Grow, given the residuals of many rows, on a weighted pool of the worst of them."""
         residuals = np.maximum(residuals, 0)
         if residuals.mean() > target / 2:
@@ -92,7 +92,9 @@ class Basis:
             drawn = self._rng.random(len(rows)) < chances
             self.grow(rows[drawn], target / 3, max_rank, 1 / (len(rows) * chances[drawn]))
 
-    def grow(self, pool: Rows, target: float, max_rank: int, weights: Array | None = None) -> Array:
+    def grow(
+        self, pool: RowIndices, target: float, max_rank: int, weights: Array | None = None
+    ) -> Array:
         """Add pivots from `pool` until its weighted mean residual is below `target`.
 
         Returns the pool's features, of shape (rank, len(pool)).
@@ -129,7 +131,7 @@ class Basis:
             residuals[pivots] = 0
             self._append(pool[pivots], inverse[:needed, :needed], known[:, pivots])
 
-    def _pick(self, candidates: Array, known: Array) -> tuple[Rows, Array]:
+    def _pick(self, candidates: Array, known: Array) -> tuple[RowIndices, Array]:
         """The candidates worth keeping, and the inverse Cholesky factor of their residual Gram."""
         gram = self.block.kernel(candidates, candidates)
         left = gram - known.T @ known
@@ -139,7 +141,7 @@ class Basis:
         factor, order, rank, _ = lapack.dpstrf(left, tol=floor, lower=True)
         return order[:rank] - 1, np.tril(lapack.dtrtri(factor[:rank, :rank], lower=True)[0])
 
-    def _append(self, rows: Rows, inverse: Array, known: Array) -> None:
+    def _append(self, rows: RowIndices, inverse: Array, known: Array) -> None:
         self.support = np.append(self.support, rows)
         self.landmarks = self.block.points[self.support]
         (rank, width), old = self._whitening.shape, self._whitening
@@ -147,7 +149,7 @@ class Basis:
         self._whitening[:rank, :width] = old
         self._whitening[rank:] = np.hstack([-inverse @ (known.T @ old), inverse])
 
-    def _chunks(self, rows: Rows) -> Iterator[tuple[Array, Array]]:
+    def _chunks(self, rows: RowIndices) -> Iterator[tuple[Array, Array]]:
         """The features and residuals of these rows, a chunk at a time."""
         for chunk in np.split(rows, range(CHUNK_ROWS, len(rows), CHUNK_ROWS)):
             features = np.empty((self.rank, len(chunk)))

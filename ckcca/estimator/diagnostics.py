@@ -6,11 +6,11 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from ckcca.estimator.learned import LearnedBlock
-from ckcca.estimator.problem import Block, Expansion, Rows, Solution, sample_rows
+from ckcca.estimator.problem import Block, Expansion, RowIndices, Solution, sample_rows
 from ckcca.estimator.regression.learning import MOST_TARGETS
 from ckcca.estimator.regression.terms import MAX_FEATURES
-from ckcca.estimator.regression.views import Views
-from ckcca.estimator.sample import Sample
+from ckcca.estimator.regression.views import SCORES, Views
+from ckcca.estimator.sample import TuningSample
 from ckcca.estimator.threads import serial_blas
 from ckcca.operators.moments import Array
 from ckcca.operators.nccco import leading_pairs
@@ -20,6 +20,7 @@ _FOLDS = 10
 _CLIPPED = 0.25
 # Below this share of its variance, a residual is mostly the error of its regression.
 _DETERMINED = 1e-4
+_JITTER = 1e-4
 # Shuffled rows that an importance averages over.
 _SHUFFLES = 10_000
 # Neighbours' residuals must correlate by this much, and by this many standard errors.
@@ -30,15 +31,19 @@ class UnlearnedZWarning(UserWarning):
     """The residuals of both X and Y still depend on Z, which can pass for a link."""
 
 
-def _scales(sample: Sample, epsilons: tuple[float, ...]) -> list[Array]:
+def _scales(sample: TuningSample, epsilons: tuple[float, ...]) -> list[Array]:
     return [(s.variances + ridge) ** -0.5 for s, ridge in zip(sample.sides, epsilons, strict=False)]
 
 
 class PartialCorrelations:
     """Computed on the first call, so that a fit does not pay for it. Then the rows are let go."""
 
-    def __init__(self, sample: Sample, epsilons: tuple[float, ...], values: Array) -> None:
-        self._inputs: tuple[Sample, tuple[float, ...], Array] | None = sample, epsilons, values
+    def __init__(self, sample: TuningSample, epsilons: tuple[float, ...], values: Array) -> None:
+        self._inputs: tuple[TuningSample, tuple[float, ...], Array] | None = (
+            sample,
+            epsilons,
+            values,
+        )
 
     def __call__(self) -> Array:
         if inputs := self._inputs:
@@ -51,7 +56,7 @@ class PartialCorrelations:
         return self._found
 
 
-def _cross_validate(sample: Sample, epsilons: tuple[float, ...], count: int) -> Array:
+def _cross_validate(sample: TuningSample, epsilons: tuple[float, ...], count: int) -> Array:
     """Each row's residual variates come from the pairs that the other folds give."""
     x, y = map(np.multiply, sample.residuals, _scales(sample, epsilons))
     # The sample is in random order, and so are the groups by their first rows in it.
@@ -86,7 +91,7 @@ def importances(function: Expansion, points: Array) -> Array:
     return np.array(shares) / np.where(np.ptp(base, axis=0) > 0, base.var(axis=0), np.inf)
 
 
-def _z_error(sample: Sample, epsilons: tuple[float, ...]) -> float:
+def _z_error(sample: TuningSample, epsilons: tuple[float, ...]) -> float:
     """The leave-one-out error on the leading whitened features, as a share of their variance."""
     missed = total = 0.0
     parts = sample.sides, sample.residuals, sample.regressions, _scales(sample, epsilons)
@@ -98,16 +103,16 @@ def _z_error(sample: Sample, epsilons: tuple[float, ...]) -> float:
 
 
 def warn_if_z_remains(
-    z: Array, residuals: list[Array], groups: Rows | None, stacklevel: int
+    z: Array, residuals: list[Array], groups: RowIndices | None, stacklevel: int
 ) -> None:
     """Compare the residuals of neighbours in Z: along each column, and in all columns at once.
 
     This shares no assumption with the regression, whose own terms leave nothing to find. The
     rows are in random order, and the residuals are of variates whose variance is about 1.
     """
-    rows, scores = np.arange(len(z)), Views(z)(z, range(1, 2 * z.shape[1], 2))
+    rows, scores = np.arange(len(z)), Views(z).whole(z, SCORES)
     # Without a jitter, all rows of a tie would have the same one for their neighbour.
-    scores += np.random.default_rng(0).normal(scale=_DETERMINED, size=scores.shape)
+    scores += np.random.default_rng(0).normal(scale=_JITTER, size=scores.shape)
     # Among many columns an exact search is slow, and its answer hardly nearer.
     nearest = KDTree(scores).query(scores, k=2, eps=z.shape[1] / 4)[1][:, 1]
     # Mutual neighbours count once.
@@ -134,8 +139,8 @@ def check_removal(
     solution: Solution,
     sides: list[Block],
     z: Array,
-    groups: Rows | None,
-    sample: Sample,
+    groups: RowIndices | None,
+    sample: TuningSample,
     rng: np.random.Generator,
 ) -> float:
     """Warn if Z is left in, or leaves nothing. Returns the error of the regression on Z."""

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from ckcca.estimator.inputs import EXACT_INTEGERS, NUMERIC_KINDS, Table
+from ckcca.estimator.inputs import EXACT_INTEGERS, NUMERIC_KINDS, Columns
 from ckcca.operators.moments import Array
 
 _ROWS_FOR_MEDIAN = 1024
@@ -17,15 +17,15 @@ _FEWEST_MEASUREMENTS = 10
 _FARTHEST = 1e50
 
 
-def _column_names(table: Table) -> list[Hashable] | None:
+def _column_names(table: Columns) -> list[Hashable] | None:
     return list(table.columns) if isinstance(table, pd.DataFrame) else None
 
 
-def _dtypes(table: Table) -> list[np.dtype]:
+def _dtypes(table: Columns) -> list[np.dtype]:
     return list(table.dtypes) if isinstance(table, pd.DataFrame) else [table.dtype] * table.shape[1]
 
 
-def _huge_integers(table: Table) -> dict[int, pd.Series]:
+def _huge_integers(table: Columns) -> dict[int, pd.Series]:
     """The columns of whole numbers that floats would round, by position."""
     wide = [j for j, dtype in enumerate(_dtypes(table)) if dtype.kind in "iuO"]
     if not wide:
@@ -45,7 +45,7 @@ def _levels(column: pd.Series) -> pd.Index:
     return pd.Index(np.asarray(column.dropna().unique(), dtype=object), dtype=object)
 
 
-def _categories(table: Table, name: str) -> dict[int, pd.Index]:
+def _categories(table: Columns, name: str) -> dict[int, pd.Index]:
     """The levels of each string or categorical column, by the column's position."""
     if isinstance(table, np.ndarray):
         return {}
@@ -77,7 +77,7 @@ def _refuse_numbers_as_text(levels: pd.Index, where: str) -> None:
         )
 
 
-def _numbers(table: Table, categories: dict[int, pd.Index], name: str) -> Array:
+def _numbers(table: Columns, categories: dict[int, pd.Index], name: str) -> Array:
     """A fresh float array in which a category is its code, and an unseen one is −1."""
     if isinstance(table, np.ndarray) and not categories:
         values = np.array(table, dtype=float, order="F")
@@ -130,7 +130,7 @@ class Encoder:
     @classmethod
     def learn(
         cls,
-        table: Table,
+        table: Columns,
         name: str,
         *,
         standardize: bool,
@@ -169,7 +169,7 @@ class Encoder:
         """The number of levels of each categorical column, by position."""
         return {j: len(levels) for j, levels in self.categories.items()}
 
-    def encode(self, table: Table) -> Array:
+    def encode(self, table: Columns) -> Array:
         """New rows as points. Named columns are matched by name, in any order."""
         if table.shape[1] != len(self.centre):
             raise ValueError(
@@ -185,7 +185,7 @@ class Encoder:
                 raise ValueError(f"{self.name} has columns {names}, but the fit had {self.names}.")
         return self._rescale(self._read(table))
 
-    def _read(self, table: Table) -> Array:
+    def _read(self, table: Columns) -> Array:
         values = _numbers(table, self.categories, self.name)
         for j, origin in self.origins.items():
             values[:, j] = pd.DataFrame(table).iloc[:, j].to_numpy(dtype=object) - origin
@@ -205,7 +205,7 @@ def _bounds(values: Array) -> tuple[Array, Array]:
         return -_FARTHEST * typical, _FARTHEST * typical
 
 
-def _rounding(table: Table) -> Array:
+def _rounding(table: Columns) -> Array:
     """The share of its size by which arithmetic in each column's own precision can move it."""
     kinds = (f"f{dtype.itemsize}" if dtype.kind == "f" else "f8" for dtype in _dtypes(table))
     return np.array([info.nmant * float(info.eps) for info in map(np.finfo, kinds)])

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
 
-from ckcca.estimator.problem import Rows
+from ckcca.estimator.problem import RowIndices
 
-Table: TypeAlias = np.ndarray | pd.DataFrame
+Columns: TypeAlias = np.ndarray | pd.DataFrame
 
 BLOCKS = ("X", "y", "Z")
 NUMERIC_KINDS = "biuf"
@@ -18,7 +18,7 @@ NUMERIC_KINDS = "biuf"
 EXACT_INTEGERS = 2**53
 
 
-def as_table(data: Any, name: str, flat: bool = True) -> Table:
+def as_table(data: Any, name: str, flat: bool = True) -> Columns:
     """A numeric 2-D array where the data is one, and otherwise a DataFrame. `flat` allows 1-D."""
     if issparse(data):
         raise TypeError(f"{name} is sparse, and dense data is required: use {name}.toarray().")
@@ -76,7 +76,7 @@ def _as_matrix(data: Any, name: str, flat: bool) -> np.ndarray:
     return matrix
 
 
-def check_rows(tables: dict[str, Table]) -> None:
+def check_rows(tables: dict[str, Columns]) -> None:
     """Refuse blocks whose rows cannot be paired by position."""
     if len({len(table) for table in tables.values()}) > 1:
         counts = ", ".join(f"{name} has {len(table)}" for name, table in tables.items())
@@ -91,7 +91,7 @@ def check_rows(tables: dict[str, Table]) -> None:
             )
 
 
-def read_blocks(*blocks: Any, least_rows: int) -> list[Table]:
+def read_blocks(*blocks: Any, least_rows: int) -> list[Columns]:
     """The tables of X and of those among y and Z that are given. A Z of no columns is no Z."""
     given = {name: data for name, data in zip(BLOCKS, blocks, strict=False) if data is not None}
     # scikit-learn's convention: a flat X could be one row or one column.
@@ -105,7 +105,7 @@ def read_blocks(*blocks: Any, least_rows: int) -> list[Table]:
     return list(tables.values())
 
 
-def read_groups(groups: Any, x: Table) -> Rows | None:
+def read_groups(groups: Any, x: Columns) -> RowIndices | None:
     """Each row's group, from 0 up."""
     if groups is None:
         return None

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ckcca.estimator.problem import Rows
+from ckcca.estimator.problem import RowIndices
 from ckcca.estimator.regression.ridge import Design, Fitted, Normal, Ridge
 from ckcca.operators.moments import Array, Covariances
 
@@ -58,10 +58,10 @@ class LearnedBlock:
     def width(self) -> int:
         return sum(design.width for design in self.kernel.designs)
 
-    def ridges(self, rows: Rows | slice = slice(None)) -> list[Ridge]:
+    def ridges(self, rows: RowIndices | slice = slice(None)) -> list[Ridge]:
         return [Ridge(design, self.points[rows], self.penalty) for design in self.kernel.designs]
 
-    def labels(self) -> Rows:
+    def labels(self) -> RowIndices:
         """The two designs absorb the same column, if any."""
         return np.maximum(*(design.labels(self.points) for design in self.kernel.designs))
 

@@ -9,8 +9,8 @@ import numpy as np
 from tqdm import tqdm
 
 from ckcca.estimator.basis import CHUNK_ROWS, ROUNDING_SHARE, Basis
-from ckcca.estimator.groups import Groups
 from ckcca.estimator.learned import LearnedBlock, Regressions
+from ckcca.estimator.levels import Levels
 from ckcca.estimator.problem import Expansion, Functions, Solution
 from ckcca.estimator.regression.ridge import add_level_sums
 from ckcca.estimator.threads import serial_blas, share_out
@@ -39,7 +39,7 @@ class Pass(NamedTuple):
 
 
 def solve(
-    bases: list[Basis], count: int, verbose: bool, z: Groups | LearnedBlock | None = None
+    bases: list[Basis], count: int, verbose: bool, z: Levels | LearnedBlock | None = None
 ) -> Pass:
     """`z` takes the place of a basis for Z."""
     moments, sums, residuals = _stream(bases, z if isinstance(z, LearnedBlock) else None, verbose)
@@ -103,7 +103,7 @@ def _by_basis(z: Basis, moments: RunningMoments) -> _Removal:
     return _Removal(covariances, regress)
 
 
-def _by_group_means(z: Groups, x: Basis, y: Basis, moments: RunningMoments) -> _Removal:
+def _by_group_means(z: Levels, x: Basis, y: Basis, moments: RunningMoments) -> _Removal:
     def regress(nccco: Nccco, f: Array, g: Array, functions: list[Expansion]) -> Functions:
         return z.expansion(np.hstack([functions[0](x.block.points), functions[1](y.block.points)]))
 
@@ -122,10 +122,10 @@ def _by_learned_kernel(z: LearnedBlock, moments: RunningMoments, sums: Array) ->
 
 
 def _removal(
-    bases: list[Basis], z: Groups | LearnedBlock | None, moments: RunningMoments, sums: Array
+    bases: list[Basis], z: Levels | LearnedBlock | None, moments: RunningMoments, sums: Array
 ) -> _Removal:
     x, y, *for_z = bases
-    if isinstance(z, Groups):
+    if isinstance(z, Levels):
         return _by_group_means(z, x, y, moments)
     if isinstance(z, LearnedBlock):
         return _by_learned_kernel(z, moments, sums)

@@ -50,7 +50,7 @@ def make_kernel(
     """The kernel that the parameters name. An automatic γ is 1 until it is chosen."""
     layout = (encoder.name, len(encoder.centre), encoder.levels)
     if callable(kernel):
-        return kernels.Custom(*layout, kernel)
+        return kernels.UserKernel(*layout, kernel)
     if kernel in ("linear", "delta"):
         return {"linear": kernels.Linear, "delta": kernels.Delta}[kernel](*layout)
     gamma = 1.0 if is_auto(gamma) else _checked_gamma(gamma, kernel, *layout[:2])

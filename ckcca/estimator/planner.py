@@ -8,16 +8,14 @@ from sklearn.exceptions import ConvergenceWarning
 
 from ckcca.estimator import exact, low_rank
 from ckcca.estimator.basis import CHUNK_ROWS, Basis
-from ckcca.estimator.groups import Groups
 from ckcca.estimator.learned import LearnedBlock
-from ckcca.estimator.problem import Block, Solution, row_labels, sample_rows
+from ckcca.estimator.levels import Levels
+from ckcca.estimator.problem import Block, Solution, negligible, row_labels, sample_rows
 from ckcca.estimator.threads import serial_blas
 from ckcca.operators.kernels import Linear
 from ckcca.operators.moments import Array
 
 DEFAULT_TOL = 1e-5
-# Where DEFAULT_TOL is too costly, the default is this share of the sampling error 1/√m.
-_SAMPLING_SHARE = 0.1
 # The default turns to the exact solver up to here, where it takes a few seconds.
 _CHEAP_EXACT_ROWS = 6000
 # Low rank costs as much as the exact solver at about this many rows per unit of rank.
@@ -45,7 +43,7 @@ class Planner:
     def __init__(
         self,
         blocks: list[Block],
-        z: Groups | LearnedBlock | None,
+        z: Levels | LearnedBlock | None,
         count: int,
         tol: float | None,
         memory_mb: float,
@@ -111,7 +109,7 @@ class Planner:
             targets = tightening * self._first_targets()
             with serial_blas():
                 # The first block that falls short settles it, so the others are not grown.
-                if not all(b.cover(t, max_rank) for b, t in zip(bases, targets, strict=True)):
+                if not all(b.grow_to(t, max_rank) for b, t in zip(bases, targets, strict=True)):
                     break
             solution, *_, rounding = self._pass(bases)
             if solution.error <= max(self._tol, 2 * rounding):
@@ -129,7 +127,7 @@ class Planner:
         """The default settles for a share of the sampling error where a pass is not cheap."""
         if self._strict or self._rows * rank**2 <= _CHEAP_WORK:
             return self._tol
-        return max(self._tol, _SAMPLING_SHARE / math.sqrt(self._rows))
+        return max(self._tol, negligible(self._rows))
 
     def _low_rank(self) -> Solution:
         """Raise the ranks until the error estimate passes, or a limit stops them."""
@@ -214,7 +212,7 @@ class Planner:
 def _cover_all(bases: list[Basis], targets: Array, max_rank: int) -> bool:
     """Grow each towards its target. False if `max_rank` stops any."""
     with serial_blas():
-        covered = [b.cover(target, max_rank) for b, target in zip(bases, targets, strict=True)]
+        covered = [b.grow_to(target, max_rank) for b, target in zip(bases, targets, strict=True)]
     return all(covered)
 
 

@@ -8,9 +8,9 @@ import numpy as np
 from ckcca.estimator import tuning
 from ckcca.estimator.bandwidths import with_automatic_gamma
 from ckcca.estimator.encoding import Encoder
-from ckcca.estimator.groups import Groups
-from ckcca.estimator.inputs import BLOCKS, Table
+from ckcca.estimator.inputs import BLOCKS, Columns
 from ckcca.estimator.learned import LearnedBlock, LearnedKernel
+from ckcca.estimator.levels import Levels
 from ckcca.estimator.parameters import (
     check_kernel,
     is_auto,
@@ -19,9 +19,9 @@ from ckcca.estimator.parameters import (
     per_block,
     standardizes,
 )
-from ckcca.estimator.problem import Block, Rows, sample_rows
+from ckcca.estimator.problem import Block, RowIndices, sample_rows
 from ckcca.estimator.regression.learning import tuning_sample
-from ckcca.estimator.sample import Sample
+from ckcca.estimator.sample import TuningSample
 from ckcca.operators.kernels import DistanceKernel
 
 _KEPT_ROWS, _KEPT_VALUES = 100_000, 2**20
@@ -37,13 +37,16 @@ class Prepared(NamedTuple):
     encoders: list[Encoder]
     sides: list[Block]
     z: Block | LearnedBlock | None
-    levels: Groups | None
-    tuned_on: Sample | None
-    kept: Sample
+    levels: Levels | None
+    tuned_on: TuningSample | None
+    kept: TuningSample
 
 
 def prepare(
-    tables: list[Table], groups: Rows | None, parameters: dict[str, Any], rng: np.random.Generator
+    tables: list[Columns],
+    groups: RowIndices | None,
+    parameters: dict[str, Any],
+    rng: np.random.Generator,
 ) -> Prepared:
     kernels, gammas, epsilons, scalings = (
         per_block(name, parameters[name], len(tables))
@@ -78,14 +81,14 @@ def prepare(
     learns = bool(z and is_auto(gammas[2]) and isinstance(z.kernel, DistanceKernel))
     if z and isinstance(gammas[2], LearnedKernel):
         z = _passed_back(blocks[2], gammas[2], free[2])
-    levels = Groups.of(z) if isinstance(z, Block) and not learns else None
+    levels = Levels.of(z) if isinstance(z, Block) and not learns else None
 
-    def draw(size: int) -> Sample:
+    def draw(size: int) -> TuningSample:
         total = len(tables[0])
         chosen = (
             levels.sample(size, rng) if levels and size < total else sample_rows(total, size, rng)
         )
-        return Sample(sides, chosen, groups, seed)
+        return TuningSample(sides, chosen, groups, seed)
 
     sample = draw(len(rows)) if learns or any(free) else None
     if sample:
@@ -96,7 +99,7 @@ def prepare(
             z = z if free[2] else replace(z, epsilon=blocks[2].epsilon)
         elif isinstance(z, Block) and free[2]:
             z = tuning.with_z_epsilon(z, sample)
-            levels = levels and Groups(z, levels.labels)
+            levels = levels and Levels(z, levels.labels)
         sample.condition_on(z)
         if any(free[:2]):
             sides = tuning.with_epsilons(sides, free[:2], sample)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ckcca.operators.kernels import Kernel
 from ckcca.operators.moments import Array
 
-Rows = NDArray[np.intp]
+RowIndices = NDArray[np.intp]
 
 MACHINE_EPSILON = float(np.finfo(float).eps)
 
@@ -31,7 +31,7 @@ class Block(NamedTuple):
     kernel: Kernel
     epsilon: float
 
-    def take(self, rows: Rows) -> "Block":
+    def take(self, rows: RowIndices) -> "Block":
         return self._replace(points=self.points[rows])
 
     def rounding(self, mean_diagonal: float, least_variance: float = 0.0) -> float:
@@ -51,12 +51,17 @@ class Block(NamedTuple):
         )
 
 
-def sample_rows(rows: int, size: int, rng: np.random.Generator) -> Rows:
+def negligible(rows: int) -> float:
+    """An error that is lost in the sampling error 1/√m."""
+    return 0.1 / rows**0.5
+
+
+def sample_rows(rows: int, size: int, rng: np.random.Generator) -> RowIndices:
     """`size` distinct rows in random order, or all of them."""
     return rng.choice(rows, min(rows, size), replace=False)
 
 
-def row_labels(table: np.ndarray) -> Rows:
+def row_labels(table: np.ndarray) -> RowIndices:
     """Labels from 0 up, which are equal where the rows are."""
     # Adding 0.0 turns −0.0 into 0.0, so that equal rows have equal bytes.
     packed = np.ascontiguousarray(table + 0.0)
@@ -68,7 +73,7 @@ class Expansion:
     """Functions x ↦ Σ_i coefficients[i]·k(x, landmarks[i]) + intercept, one a column."""
 
     kernel: Kernel
-    support: Rows
+    support: RowIndices
     landmarks: Array
     coefficients: Array
     intercept: Array

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from ckcca.estimator.basis import Components
-from ckcca.estimator.groups import Groups
 from ckcca.estimator.learned import LearnedBlock
-from ckcca.estimator.problem import Block, Rows
+from ckcca.estimator.levels import Levels
+from ckcca.estimator.problem import Block, RowIndices
 from ckcca.estimator.regression.evidence import Evidence
 from ckcca.estimator.regression.ridge import Ridge, level_sums
 from ckcca.estimator.regression.terms import FLOOR, MAX_RANK
@@ -16,10 +16,12 @@ from ckcca.operators.kernels import Delta
 from ckcca.operators.moments import Array
 
 
-class Sample:
+class TuningSample:
     """It keeps only its own rows, and computes nothing until it is asked."""
 
-    def __init__(self, blocks: list[Block], rows: Rows, groups: Rows | None, seed: int) -> None:
+    def __init__(
+        self, blocks: list[Block], rows: RowIndices, groups: RowIndices | None, seed: int
+    ) -> None:
         self.rows, self.groups, self._seed = rows, None if groups is None else groups[rows], seed
         self._blocks = [block.take(rows) for block in blocks]
         self.z: Block | LearnedBlock | None = None
@@ -54,8 +56,8 @@ class Sample:
 class GivenSmoother:
     """Kernel ridge regression with the user's kernel on Z, at low rank or by group means."""
 
-    def __init__(self, z: Block, groups: Rows | None, seed: int) -> None:
-        self._penalty, self._groups, self._levels = len(z.points) * z.epsilon, groups, Groups.of(z)
+    def __init__(self, z: Block, groups: RowIndices | None, seed: int) -> None:
+        self._penalty, self._groups, self._levels = len(z.points) * z.epsilon, groups, Levels.of(z)
         self._categorical = isinstance(z.kernel, Delta) or bool(z.kernel.levels)
         if not self._levels:
             self._basis = Components.of(z, FLOOR, 2 * MAX_RANK, np.random.default_rng(seed))

@@ -5,26 +5,25 @@ from collections.abc import Iterator
 import numpy as np
 
 from ckcca.estimator.learned import LearnedBlock, LearnedKernel
-from ckcca.estimator.problem import Block, Rows
+from ckcca.estimator.problem import Block, RowIndices
 from ckcca.estimator.regression.learning import MOST_TARGETS, as_numbers, locate
 from ckcca.estimator.regression.ridge import Ridge, design_effect
 from ckcca.estimator.regression.search import Search
 from ckcca.estimator.regression.terms import FLOOR
-from ckcca.estimator.sample import Sample
+from ckcca.estimator.sample import TuningSample
+from ckcca.operators.lepski import MARGIN, least_risk, squared_distances
 from ckcca.operators.moments import Array
 
 # ε_X and ε_Y are this many times the block's variance in feature space, times m^-θ.
 _SCALE, _THETAS = 3, np.linspace(1 / 2, 1, 25)
 # Further below that of θ = ½, ε would cost rank to remove a bias far below the sampling error.
 _MOST_FALL = 64
-# The margin by which a change must exceed its expected noise to count as bias.
-_MARGIN = 1.2
 # The paper's formula has a bias of first order in the shrinkage of its regression on Z.
 _UNDERSMOOTHING = 0.1
 
 
 def learn_z(
-    blocks: list[Block], z: Block, sample: Sample, groups: Rows | None, seed: int
+    blocks: list[Block], z: Block, sample: TuningSample, groups: RowIndices | None, seed: int
 ) -> LearnedBlock:
     """A kernel on Z for X and one for Y, with the ε that their marginal likelihoods imply."""
     search = Search(z.points, z.kernel.levels, groups, sample.rows, seed)
@@ -42,13 +41,13 @@ def learn_z(
     return LearnedBlock(z.points, kernel, 1 / (rows * scale))
 
 
-def with_z_epsilon(z: Block, sample: Sample) -> Block:
+def with_z_epsilon(z: Block, sample: TuningSample) -> Block:
     """For a given kernel. The penalty m·ε, like a prior, does not depend on the rows."""
     penalty = _UNDERSMOOTHING / sample.smoother(z).best_weight(np.hstack(_targets(sample)))
     return z._replace(epsilon=penalty / len(z.points))
 
 
-def with_epsilons(blocks: list[Block], free: list[bool], sample: Sample) -> list[Block]:
+def with_epsilons(blocks: list[Block], free: list[bool], sample: TuningSample) -> list[Block]:
     """The paper's schedule, with θ chosen in the manner of Goldenshluger and Lepski.
 
     Each candidate is charged its noise on all rows, and the most by which a smaller ε moves the
@@ -70,15 +69,14 @@ def with_epsilons(blocks: list[Block], free: list[bool], sample: Sample) -> list
     for_x, for_y = (root[:, None] * root for root in roots)
     noise = (y.scores**2).T @ x.scores**2 / drawn / worth
     # Entry (i, j) is the inner product of the operators at two candidates, less its noise.
-    excess = (for_y @ ((left_y.T @ left_x / drawn) ** 2 - _MARGIN * noise) * for_x).sum(axis=2)
-    moves = np.triu(excess.diagonal() + excess.diagonal()[:, None] - 2 * excess)
+    excess = (for_y @ ((left_y.T @ left_x / drawn) ** 2 - MARGIN * noise) * for_x).sum(axis=2)
     own = (roots[1] ** 2 @ noise * roots[0] ** 2).sum(axis=1) * worth / all_worth
-    best = np.argmin(moves.max(axis=1) + own)
+    best = least_risk(squared_distances(excess), own)
     chosen = zip(blocks, ridges(all_worth), strict=True)
     return [block._replace(epsilon=float(ridge[best])) for block, ridge in chosen]
 
 
-def _targets(sample: Sample) -> list[Array]:
+def _targets(sample: TuningSample) -> list[Array]:
     """The leading features that some candidate ε would let through."""
     sides = ((s.scores, s.variances * len(sample.rows) > s.total_variance) for s in sample.sides)
     return [scores[:, kept][:, :MOST_TARGETS] for scores, kept in sides]

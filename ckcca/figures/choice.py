@@ -13,7 +13,7 @@ from matplotlib.figure import Figure, SubFigure
 from ckcca.figures.layout import legend_below, legend_height, shortened
 from ckcca.figures.page_tables import PageTables
 from ckcca.figures.style import BLUE, GREY, ORANGE, Styles, key, log_axes, number_label
-from ckcca.theory.exponents import attained, best_theta, guaranteed
+from ckcca.theory.exponents import PAPER_NOISE_GROWTH, attained, best_theta, guaranteed
 
 MAX_SCENARIOS = 30
 # In a figure narrower than this, the panels stand one above another.
@@ -42,7 +42,7 @@ def _maps(
     sheets = {
         "Guaranteed by\nTheorem 1, corrected": (
             [[guaranteed(theta, s) for theta in thetas] for s in saturated],
-            1.5,
+            PAPER_NOISE_GROWTH,
         ),
         f"True, where the noise\nexponent is ½ − {growth:.3g}θ": (
             [[max(attained(theta, s, growth), 0) for theta in thetas] for s in saturated],

@@ -5,8 +5,6 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ckcca.figures.captions import CAPTIONS, HEADLINE_CAPTIONS
-from ckcca.methods import Schedule
-from ckcca.operators.filters import tikhonov
 from ckcca.quantities import DEFAULT_QUANTITIES
 from ckcca.study.experiment import Experiment
 from ckcca.study.twins import lattice_twins
@@ -51,7 +49,7 @@ def _most_panels(experiment: Experiment) -> dict[str, int]:
     """For each kind of figure that has panels by scenario."""
     scheduled = {one.name for one in experiment.quantities if experiment.schedule}
     has_bounds = (
-        (experiment.filter, experiment.schedule) == (tikhonov, Schedule())
+        experiment.follows_the_paper
         and experiment.thetas[0] < THETA_LIMIT
         and experiment.family.knows_smoothness()
     )

@@ -7,17 +7,11 @@ import numpy as np
 from ckcca.methods.method import Estimating, Method
 from ckcca.methods.noise_estimate import estimate_noise
 from ckcca.methods.sample import Sample
-from ckcca.operators.moments import Array
+from ckcca.operators.lepski import MARGIN, least_risk, squared_distances
 from ckcca.scenarios.family import Law
 
-# How many times its expected noise a difference must exceed before the rest counts as bias.
-PENALTY = 1.2
-# Plus this over the number of rows that carry the noise: a few outliers can all pull one way.
+# The margin grows by this over the rows that carry the noise: a few outliers can all pull one way.
 FEW_ROWS = 5
-
-
-def _squared_distances(gram: Array) -> Array:
-    return np.diag(gram)[:, None] + np.diag(gram) - 2 * gram
 
 
 def choose_epsilon(sample: Sample) -> float:
@@ -26,9 +20,9 @@ def choose_epsilon(sample: Sample) -> float:
     # From the last one, because inner products of whole operators would lose small differences.
     steps = (operators - operators[-1]).reshape(len(operators), -1)
     noise, carriers = estimate_noise(sample)
-    penalty = PENALTY + FEW_ROWS / carriers
-    excess = _squared_distances(steps @ steps.T) - penalty * _squared_distances(noise)
-    return float(epsilons[np.argmin(np.triu(excess).max(axis=1) + np.diag(noise))])
+    penalty = MARGIN + FEW_ROWS / carriers
+    excess = squared_distances(steps @ steps.T) - penalty * squared_distances(noise)
+    return float(epsilons[least_risk(excess, np.diag(noise))])
 
 
 @dataclass(frozen=True)

@@ -216,7 +216,7 @@ class Polynomial(Linear):
 
 
 @dataclass(frozen=True)
-class Custom(Kernel):
+class UserKernel(Kernel):
     """The user's function of two matrices."""
 
     function: Callable[[Array, Array], Any] = field(repr=False)

@@ -1,6 +1,8 @@
 """Ctrl-C and a full disk end a run with one line. This module loads at once, to be in time."""
 
+import atexit
 import errno
+import gc
 import logging
 import os
 import signal
@@ -39,3 +41,9 @@ def end_quietly(has_remote_jobs: Callable[[], bool] = lambda: False) -> None:
     logging.getLogger("snakemake.logging").addFilter(_watch_errors)
     # Otherwise each line that does not fit into Snakemake's own log prints a traceback.
     logging.raiseExceptions = False
+
+
+def collect_rarely() -> None:
+    """A short process spends much of its time searching its imports for cycles, even at exit."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)

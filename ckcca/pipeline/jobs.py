@@ -3,14 +3,13 @@
 Each imports only what it needs, because every job starts a fresh interpreter.
 """
 
-import atexit
-import gc
 import json
 import pickle
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ckcca.pipeline.endings import collect_rarely
 from ckcca.pipeline.supervision import supervised
 
 if TYPE_CHECKING:
@@ -119,11 +118,8 @@ def check(plan_path: str) -> None:
 
 
 if __name__ == "__main__":
+    collect_rarely()
     lock, log, name, *arguments = sys.argv[1:]
     jobs = (simulate, predict, recheck, audit, tabulate, draw, report, check)
-    if name in ("draw", "report"):
-        # These are brief and mostly imports: a search for garbage, even at exit, only slows them.
-        gc.disable()
-        atexit.register(gc.freeze)
     with supervised(Path(log), lock.removeprefix("--lock=")):
         {job.__name__: job for job in jobs}[name](*arguments)

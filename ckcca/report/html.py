@@ -13,7 +13,7 @@ from markupsafe import Markup, escape
 from ruamel.yaml import YAML
 from ruamel.yaml.resolver import VersionedResolver
 
-from ckcca.audit.run import NOT_AUDITED
+from ckcca.audit.scope import NOT_AUDITED
 from ckcca.config import Study
 from ckcca.figures.pages import Page
 from ckcca.report.expectations import broken_rows

@@ -84,6 +84,11 @@ class Experiment:
         return next((method for method in self.methods if isinstance(method, Schedule)), None)
 
     @property
+    def follows_the_paper(self) -> bool:
+        """Whether it has the filter and the schedule for which the paper's constants hold."""
+        return self.filter == tikhonov and self.schedule == Schedule()
+
+    @property
     def runs_estimator(self) -> bool:
         return not all(method.shares_kernels for method in self.methods)
 

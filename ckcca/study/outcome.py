@@ -135,8 +135,7 @@ class Outcome:
 
     def claimed(self, claim: Claim, series: Series) -> float:
         method, theta = series.run
-        if claim in claims.BUILT_IN and isinstance(method, Schedule) and method.theta_z is not None:
-            # They are all about one θ for the three blocks.
+        if claim.needs_one_theta and isinstance(method, Schedule) and method.theta_z is not None:
             return math.nan
         b, g = map(float, self.prediction.orders[self.experiment.series[series]])
         return claim.claimed(self.exponents | {"theta": theta or math.nan, "b": b, "g": g})

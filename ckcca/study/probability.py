@@ -6,7 +6,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from ckcca.methods import Schedule
-from ckcca.operators.filters import tikhonov
 from ckcca.quantities import HS, Quantity, Subspace
 from ckcca.study.experiment import Run, Series
 from ckcca.study.outcome import Outcome, Row
@@ -18,8 +17,7 @@ COLUMNS = "theorem theta m quantile bound constant log10_m_informative"
 def bound_rows(outcome: Outcome, delta: float) -> Iterator[Row]:
     """A row for each theorem, θ < 1/3 and m. The constants are those of the simulated basis."""
     experiment, s = outcome.experiment, outcome.exponents["s"]
-    if experiment.filter != tikhonov or experiment.schedule != Schedule() or not s > 0:
-        # The paper's constants are for its own filter and schedule, under its assumption.
+    if not experiment.follows_the_paper or not s > 0:
         return
     population = experiment.law.population
     constant = bounds.theorem_1_constant(

@@ -19,6 +19,8 @@ class Claim:
     methods: tuple[str, ...] = ()
     scenarios: tuple[str, ...] = ()
     when: Formula | None = None
+    # Whether it claims nothing where Z has a θ of its own.
+    needs_one_theta: bool = False
 
     @property
     def needs_theta(self) -> bool:
@@ -40,7 +42,14 @@ class Claim:
 def _built_in(
     name: str, exponent: str, quantities: tuple[str, ...], methods: tuple[str, ...], when: str = "1"
 ) -> Claim:
-    return Claim(name, Formula.parse(exponent), quantities, methods, when=Formula.parse(when))
+    return Claim(
+        name,
+        Formula.parse(exponent),
+        quantities,
+        methods,
+        when=Formula.parse(when),
+        needs_one_theta=True,
+    )
 
 
 def _theorem(name: str, smoothness: str, divisor: int, quantities: tuple[str, ...]) -> Claim:

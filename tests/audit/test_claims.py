@@ -11,6 +11,7 @@ from helpers import ROOT
 from ckcca.audit import assumption, canonical, covariances, gram, lemmas, multiple, run
 from ckcca.audit.causes import CAUSES
 from ckcca.audit.finding import Finding
+from ckcca.audit.scope import NOT_AUDITED
 
 FALSE = {
     "theorem-1": ("saturation", "substantive"),
@@ -58,12 +59,12 @@ def test_a_row_is_placed_and_typeset(row):
 
 
 def test_the_errata_list_the_causes_and_the_limits():
-    for text in (*run.NOT_AUDITED, *(cause.summary for cause in CAUSES.values())):
+    for text in (*NOT_AUDITED, *(cause.summary for cause in CAUSES.values())):
         assert_is_prose_with_tex(text)
     listed = re.findall(r"^\| \[`(.+)`\]\S+ \| (.+?) \|", ERRATA, flags=re.MULTILINE)
     slugs = {(cause, severity.lower().replace(" ", "-")) for cause, severity in listed}
     assert slugs == set(FALSE.values())
-    limits = [text.replace(r"\sigma_1", "σ₁").replace("$", "") for text in run.NOT_AUDITED]
+    limits = [text.replace(r"\sigma_1", "σ₁").replace("$", "") for text in NOT_AUDITED]
     assert ERRATA.split("## Not audited\n\n")[1].splitlines() == [f"- {text}" for text in limits]
 
 

@@ -57,7 +57,7 @@ def weighted_laplacian(a, b):
         (kernels.Squares, (), lambda a, b: a**2 @ b.T**2),
         (kernels.Polynomial, (0.3, 3, 2), partial(pairwise.polynomial_kernel, gamma=0.3, coef0=2)),
         (kernels.Delta, (), lambda a, b: cdist(a, b) == 0),
-        (kernels.Custom, (pairwise.sigmoid_kernel,), pairwise.sigmoid_kernel),
+        (kernels.UserKernel, (pairwise.sigmoid_kernel,), pairwise.sigmoid_kernel),
     ],
 )
 def test_a_categorical_column_counts_as_its_one_hot_coding(kind, parameters, expected):
@@ -113,7 +113,7 @@ def test_periodic_equals_scikit_learns():
 
 def test_a_users_kernel_gives_a_fresh_matrix_of_floats_in_row_order():
     kept = np.asfortranarray(np.ones((2, 3), dtype=int))
-    matrix = kernels.Custom("x", 3, {}, lambda a, b: kept)(points(2, 0), points(3, 1))
+    matrix = kernels.UserKernel("x", 3, {}, lambda a, b: kept)(points(2, 0), points(3, 1))
     matrix /= 2
     assert matrix.flags.c_contiguous
     assert (kept == 1).all()
@@ -128,4 +128,4 @@ def test_a_users_kernel_gives_a_fresh_matrix_of_floats_in_row_order():
 )
 def test_a_users_kernel_is_checked(function, message):
     with pytest.raises(ValueError, match=message):
-        kernels.Custom("x", 3, {}, function)(points(2, 0), points(3, 1))
+        kernels.UserKernel("x", 3, {}, function)(points(2, 0), points(3, 1))

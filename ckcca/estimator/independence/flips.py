@@ -9,7 +9,7 @@ from functools import reduce
 import numpy as np
 from scipy.special import gammaincc
 
-from ckcca.estimator.problem import Rows
+from ckcca.estimator.problem import RowIndices
 from ckcca.estimator.regression.ridge import add_level_sums
 from ckcca.operators.moments import Array
 
@@ -19,7 +19,7 @@ _VALUES, _FEWEST_UNITS = 2**21, 256
 _LEAST_SKEWNESS = 0.01
 
 
-def pvalue(factors: list[Array], scale: Array, groups: Rows | None) -> float:
+def pvalue(factors: list[Array], scale: Array, groups: RowIndices | None) -> float:
     """A row's u is the outer product of its `factors`, and a group's is the sum of its rows'.
 
     `scale` restores each row's u to the size that it had before the regression on Z.
@@ -57,7 +57,7 @@ def _traces(u: Array, squares: Array) -> Array:
 
 
 def _units(
-    factors: list[Array], scale: Array, groups: Rows | None
+    factors: list[Array], scale: Array, groups: RowIndices | None
 ) -> Iterator[tuple[Array, Array]]:
     """For each block of units, the sum of their u, and their u at scale."""
     width = int(np.prod([factor.shape[1] for factor in factors]))

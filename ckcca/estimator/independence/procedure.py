@@ -8,12 +8,12 @@ from sklearn.utils import check_random_state
 from ckcca.estimator.diagnostics import warn_if_z_remains
 from ckcca.estimator.encoding import Encoder
 from ckcca.estimator.independence import flips
-from ckcca.estimator.independence.sides import Remover, Residuals, Side
-from ckcca.estimator.inputs import Table, as_table, check_rows, read_groups
-from ckcca.estimator.problem import Rows
+from ckcca.estimator.independence.sides import BlockResiduals, Remover, Residuals
+from ckcca.estimator.inputs import Columns, as_table, check_rows, read_groups
+from ckcca.estimator.problem import RowIndices
 from ckcca.estimator.regression.learning import MOST_TARGETS, as_numbers, tuning_sample
-from ckcca.estimator.regression.search import Search
-from ckcca.estimator.regression.views import Views
+from ckcca.estimator.regression.search import WORTHWHILE, Search
+from ckcca.estimator.regression.views import SCORES, Views
 from ckcca.estimator.threads import serial_blas
 from ckcca.operators.moments import Array
 
@@ -68,22 +68,21 @@ def conditional_independence_test(
         [] if "Z" in tables else [({}, np.zeros((rows, 1)))]
     )
     with serial_blas():
-        search = Search(z, levels, groups, sample, seed)
-        search.bar *= min(1, (rows / _STRICT_ROWS) ** 0.5)
-        remover = Remover(search, z, groups, seed)
+        bar = WORTHWHILE * min(1, (rows / _STRICT_ROWS) ** 0.5)
+        remover = Remover(Search(z, levels, groups, sample, seed, bar), z, groups, seed)
         x, y = (remover(as_numbers(points, own, sample)) for own, points in sides)
         if x is None or y is None:
             return IndependenceResult(0.0, 1.0)
         weights = None
         if np.ptp(z, axis=0).any():
-            scores = Views(z, sample, levels)(z, range(1, 2 * z.shape[1], 2))
+            scores = Views(z, sample, levels).whole(z, SCORES)
             weights = remover.smooth_features(scores, levels)
             left = [side.plain.values[sample, :MOST_TARGETS] for side in (x, y)]
             warn_if_z_remains(z[sample], left, None if groups is None else groups[sample], 3)
         return _combine(_looks(x, y, weights, groups))
 
 
-def _read(X: Any, Y: Any, Z: Any) -> dict[str, Table]:
+def _read(X: Any, Y: Any, Z: Any) -> dict[str, Columns]:
     tables = {"X": as_table(X, "X"), "Y": as_table(Y, "Y")}
     if Z is not None and (given := as_table(Z, "Z")).shape[1]:
         tables["Z"] = given
@@ -91,12 +90,12 @@ def _read(X: Any, Y: Any, Z: Any) -> dict[str, Table]:
     return tables
 
 
-def _encode(name: str, table: Table) -> tuple[dict[int, int], Array]:
+def _encode(name: str, table: Columns) -> tuple[dict[int, int], Array]:
     encoder, points = Encoder.learn(table, name, standardize=True, shift_invariant=True)
     return encoder.levels, points
 
 
-def _check_size(rows: int, groups: Rows | None) -> None:
+def _check_size(rows: int, groups: RowIndices | None) -> None:
     if rows < _FEWEST_ROWS:
         raise ValueError(
             f"The test needs at least {_FEWEST_ROWS} rows to hold its level; got {rows}."
@@ -108,7 +107,9 @@ def _check_size(rows: int, groups: Rows | None) -> None:
         )
 
 
-def _looks(x: Side, y: Side, weights: Array | None, groups: Rows | None) -> list[float]:
+def _looks(
+    x: BlockResiduals, y: BlockResiduals, weights: Array | None, groups: RowIndices | None
+) -> list[float]:
     """The linear look's p-value first. `weights` are functions of Z, if there is one."""
 
     def look(a: Residuals, b: Residuals, *more: Array) -> float:

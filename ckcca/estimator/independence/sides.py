@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ckcca.estimator.basis import Components
-from ckcca.estimator.problem import Block, Rows
+from ckcca.estimator.problem import Block, RowIndices
 from ckcca.estimator.regression.learning import MOST_TARGETS, locate
 from ckcca.estimator.regression.ridge import Ridge, level_sums
 from ckcca.estimator.regression.search import Choice, Search
 from ckcca.estimator.regression.terms import FLOOR
-from ckcca.estimator.regression.views import Views
+from ckcca.estimator.regression.views import VALUES, Views
 from ckcca.operators.kernels import Linear, Rbf
 from ckcca.operators.moments import Array
 from ckcca.operators.nccco import Eigensystem
@@ -40,7 +40,7 @@ class Residuals(NamedTuple):
     sizes: Array
 
 
-class Side(NamedTuple):
+class BlockResiduals(NamedTuple):
     """Residuals of the columns, of functions of those residuals, and of the columns' functions."""
 
     plain: Residuals
@@ -51,19 +51,21 @@ class Side(NamedTuple):
 class Remover:
     """Takes Z out of one block after another. Kernels are chosen on the `sample`."""
 
-    def __init__(self, search: Search, z: Array, groups: Rows | None, seed: int) -> None:
+    def __init__(self, search: Search, z: Array, groups: RowIndices | None, seed: int) -> None:
         self._search, self._z, self._sample, self._seed = search, z, search.sample, seed
         self._units = np.arange(len(z)) if groups is None else groups
 
-    def __call__(self, columns: Array) -> Side | None:
+    def __call__(self, columns: Array) -> BlockResiduals | None:
         """None if nothing is left."""
         targets, choice = locate(self._search, columns)
         ridge = self._ridge(choice)
         index = ridge.subtract(left := targets.copy())
         # The columns may be a bent function of their first fit, as ‖Z‖ is of a sum of squares.
-        bend = self._search.run(left[self._sample], index, limit=0)
-        if bend.index:
-            ridge = self._ridge(replace(choice, weights=choice.weights | bend.weights, index=index))
+        on_index = self._search.run(left[self._sample], index, limit=0)
+        if on_index.index:
+            ridge = self._ridge(
+                replace(choice, weights=choice.weights | on_index.weights, index=index)
+            )
             left = ridge.residual(targets)
         noisy = left.var(axis=0) > _DETERMINED * targets.var(axis=0)
         if not noisy.any():
@@ -81,7 +83,7 @@ class Remover:
         ridge.subtract(functions)
         shapes, curves = np.hsplit(functions.astype(np.float32), [split])
         sizes = self._sizes(ridge, shapes)
-        return Side(plain, Residuals(shapes, sizes), Residuals(curves, sizes))
+        return BlockResiduals(plain, Residuals(shapes, sizes), Residuals(curves, sizes))
 
     def smooth_features(self, points: Array, levels: dict[int, int]) -> Array:
         """The leading centred features of an RBF kernel, whitened with a ridge."""
@@ -92,7 +94,7 @@ class Remover:
         return basis.expansion(slice(_FEATURES), scale)(points)
 
     def _functions(self, columns: Array) -> Array:
-        scaled = Views(columns, self._sample)(columns, range(0, 2 * columns.shape[1], 2))
+        scaled = Views(columns, self._sample).whole(columns, VALUES)
         joint = self.smooth_features(scaled, {})
         if columns.shape[1] == 1:
             return joint
@@ -105,8 +107,8 @@ class Remover:
         smooth = nominees.of(Linear, nominees.numeric), nominees.of(Rbf, nominees.varying, 1.5)
         spare = {views[-1]: _FAINT for views in smooth if views}
         # A strong signal leaves a misfit in proportion, along the columns of its small terms.
-        small = [term for term in weights if len(term.coordinates) <= MOST_TARGETS // 2]
-        fine = np.intersect1d([i // 2 for t in small for i in t.coordinates], nominees.numeric)
+        small = [term for term in weights if len(term.columns) <= MOST_TARGETS // 2]
+        fine = np.intersect1d([j for term in small for j in term.columns], nominees.numeric)
         if (misfit := _MISFIT * (choice.variance - _MILD)) > 0:
             spare |= {nominees.of(Rbf, [j], 2.5)[-1]: misfit / len(fine) for j in fine}
         for term, variance in spare.items():

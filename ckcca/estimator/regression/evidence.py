@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import lapack
 
-from ckcca.estimator.problem import Rows
+from ckcca.estimator.problem import RowIndices
 from ckcca.estimator.regression.ridge import design_effect, level_sums
 from ckcca.estimator.regression.terms import FLOOR
 from ckcca.operators.moments import Array
@@ -23,7 +23,9 @@ class Offer(NamedTuple):
 class Evidence:
     """A Gaussian process regression. The levels in `labels` are a term that is never written."""
 
-    def __init__(self, targets: Array, labels: Rows | None, groups: Rows | None) -> None:
+    def __init__(
+        self, targets: Array, labels: RowIndices | None, groups: RowIndices | None
+    ) -> None:
         self.targets, self._labels, self._groups = targets - targets.mean(axis=0), labels, groups
         # A little noise in every target ends the search on exact data.
         self._floor = FLOOR * np.square(self.targets).sum(axis=0) + ~self.targets.any(axis=0)

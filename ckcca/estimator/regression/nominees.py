@@ -1,13 +1,14 @@
 """The terms that are worth pricing, given what is still unexplained."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from functools import cache
 
 import numpy as np
 
 from ckcca.estimator.regression import screens
 from ckcca.estimator.regression.evidence import Evidence
-from ckcca.estimator.regression.terms import FLOOR, MAX_FEATURES, MAX_RANK, STEP, Term
+from ckcca.estimator.regression.terms import FLOOR, MAX_COLUMNS, MAX_FEATURES, STEP, Term
+from ckcca.estimator.regression.views import VALUES, VIEWS, coordinates
 from ckcca.operators.kernels import Delta, Kernel, Linear, Periodic, Rbf, Squares, Threshold
 from ckcca.operators.moments import Array
 
@@ -23,10 +24,12 @@ class Nominees:
         self.absorbed = max(levels, key=levels.__getitem__, default=None)
         self._term = cache(self._build)
 
-    def of(self, kind: type, columns: Iterable[int], octave: float = 0) -> list[Term]:
+    def of(self, kind: type, columns: Collection[int], octave: float = 0) -> list[Term]:
         """On the columns' values, and on their scores. An RBF resolves 2^octave half-waves."""
-        views = [tuple(2 * j + v * (j not in self._levels) for j in columns) for v in (0, 1)]
-        return [self._term(kind, at, octave) for at in dict.fromkeys(views) if at]
+        views = [
+            coordinates(columns, v) for v in VIEWS if v == VALUES or {*columns} - {*self._levels}
+        ]
+        return [self._term(kind, at, octave) for at in views if at]
 
     def tiers(
         self, fit: Evidence, chosen: list[Term], bar: float, seasons: bool
@@ -38,24 +41,25 @@ class Nominees:
         gains, octaves = screens.singles(self._orders, residuals)
         least, tier = bar + np.log(len(gains)), []
         for j in self.numeric:
-            column = self._points[:, 2 * j]
+            at = coordinates([j], VALUES)
+            column = self._points[:, at[0]]
             if gains[j] > least:
                 jump = Threshold("Z", 1, {}, screens.jump(column, self._orders[j], residuals))
-                tier += [*self.of(Rbf, [j], octaves[j]), self._on((2 * j,), jump)]
+                tier += [*self.of(Rbf, [j], octaves[j]), self._on(at, jump)]
             if seasons and (wave := screens.season(column, residuals, max(gains[j], least))):
-                tier.append(self._on((2 * j,), Periodic("Z", 1, {}, 1.0, wave)))
+                tier.append(self._on(at, Periodic("Z", 1, {}, 1.0, wave)))
         yield tier
         # Joint terms cost the square of the columns, so only the likeliest take part.
-        columns = np.sort(self.varying[np.argsort(-gains[self.varying])[: MAX_RANK // 2]])
+        columns = np.sort(self.varying[np.argsort(-gains[self.varying])[:MAX_COLUMNS]])
         pairs = screens.pairs(self._orders[columns], residuals, 2 * least)
         yield [term for pair, octave in pairs for term in self.of(Rbf, columns[pair], octave)]
         # An interaction can hide from the residuals' mean, and still show in their size.
         sizes = np.abs(residuals) / (np.abs(residuals).std(axis=0) + FLOOR)
         sized = screens.singles(self._orders[columns], sizes)[0] > least
-        used = [i // 2 for term in chosen if len(term.coordinates) <= 2 for i in term.coordinates]
+        used = [j for term in chosen if len(term.columns) <= 2 for j in term.columns]
         active = columns[sized | np.isin(columns, used)]
         tier = [t for part in (active, columns) if len(part) > 1 for t in self.of(Rbf, part, 1)]
-        if len(at := tuple(2 * np.intersect1d(self.numeric, columns))) > 2:
+        if len(at := coordinates(np.intersect1d(self.numeric, columns), VALUES)) > 2:
             axis = np.linalg.svd(fit.targets.T @ self._points[:, at], full_matrices=False)[2][0]
             tier.append(self._on(at, Rbf("Z", len(at), {}, np.outer(axis, axis) / STEP)))
         yield tier

@@ -10,7 +10,7 @@ from scipy.linalg import cho_factor, cho_solve, solve_triangular
 from scipy.sparse import csc_array
 
 from ckcca.estimator.basis import CHUNK_ROWS
-from ckcca.estimator.problem import Expansion, Rows
+from ckcca.estimator.problem import Expansion, RowIndices
 from ckcca.estimator.regression.views import Views
 from ckcca.estimator.threads import share_out
 from ckcca.operators.moments import Array
@@ -20,21 +20,21 @@ _KEPT_VALUES = 2**24
 _CHUNK = 2 * CHUNK_ROWS
 
 
-def level_sums(labels: Rows, values: Array) -> Array:
+def level_sums(labels: RowIndices, values: Array) -> Array:
     """The sum of the rows of `values` that bear each label."""
     if not labels.any():
         return values.sum(axis=0, keepdims=True)
     return csc_array((np.ones(len(labels)), labels, np.arange(len(labels) + 1))) @ values
 
 
-def design_effect(values: Array, groups: Rows | None) -> float:
+def design_effect(values: Array, groups: RowIndices | None) -> float:
     """How many rows are worth one independent row, for the means of these centred values."""
     if groups is None or not values.any():
         return 1.0
     return max(1.0, np.square(level_sums(groups, values)).sum() / np.square(values).sum())
 
 
-def add_level_sums(total: Array, labels: Rows, values: Array) -> None:
+def add_level_sums(total: Array, labels: RowIndices, values: Array) -> None:
     """For a chunk of the rows, at a cost that does not grow with the number of levels."""
     present, compact = np.unique(labels, return_inverse=True) if len(total) > 1 else ([0], labels)
     total[present] += level_sums(compact, values)
@@ -76,7 +76,7 @@ class Design:
             np.matmul(term.coefficients.T, values, out=part)
         return features.T
 
-    def labels(self, z: Array) -> Rows:
+    def labels(self, z: Array) -> RowIndices:
         """Each row's absorbed level. An unseen one is −1."""
         codes = np.zeros(len(z)) if self.absorbed is None else z[:, self.absorbed]
         return codes.astype(np.intp)
@@ -137,7 +137,8 @@ class Ridge:
 
     def __init__(self, design: Design, z: Array, penalty: float = 1.0) -> None:
         self._design, self._z, self._penalty = design, z, penalty
-        self.labels, self._normal = design.labels(z), list[Normal]()
+        self.labels = design.labels(z)
+        self._normal: Normal | None = None
         self.parameters = design.width + self.labels.max()
         self._kept: dict[int, Array] = {}
 
@@ -167,14 +168,15 @@ class Ridge:
         shares = share_out(accumulate, range(0, len(targets), _CHUNK))
         products, sums = (reduce(np.add, parts) for parts in zip(*shares, strict=True))
         if width:
-            self._normal.append(Normal.of(self._design, products[:, :width], sums, self._penalty))
+            self._normal = Normal.of(self._design, products[:, :width], sums, self._penalty)
         return self.normal.solve(products[:, width:], level_sums(self.labels, targets))
 
     @property
     def normal(self) -> Normal:
         if not self._normal:
             self.fit(np.empty((len(self._z), 0)))
-        return self._normal[0]
+        assert self._normal
+        return self._normal
 
     def leverage(self) -> Array:
         """How much of its own target each row's fitted value holds."""

@@ -5,19 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from ckcca.estimator.basis import Basis
-from ckcca.estimator.problem import Block, Rows, sample_rows
+from ckcca.estimator.problem import Block, RowIndices, negligible, sample_rows
 from ckcca.estimator.regression.evidence import Evidence, Offer
 from ckcca.estimator.regression.nominees import Nominees
 from ckcca.estimator.regression.ridge import Design, Fitted
 from ckcca.estimator.regression.terms import MAX_FEATURES, MAX_RANK, STEP, Term
-from ckcca.estimator.regression.views import Views
+from ckcca.estimator.regression.views import VALUES, Views, coordinates
 from ckcca.operators.kernels import Delta, Rbf
 from ckcca.operators.moments import Array
 
 # The gain in log evidence that admits a term, for one target.
 WORTHWHILE = 3.0
-# What the features may miss of a term, as a share of the sampling error 1/√m.
-_NEGLIGIBLE = 0.1
 
 
 @dataclass(frozen=True)
@@ -39,24 +37,32 @@ class Search:
     """Terms are chosen on the `sample`, and then take their landmarks from the `wide` rows."""
 
     def __init__(
-        self, z: Array, levels: dict[int, int], groups: Rows | None, sample: Rows, seed: int
+        self,
+        z: Array,
+        levels: dict[int, int],
+        groups: RowIndices | None,
+        sample: RowIndices,
+        seed: int,
+        bar: float = WORTHWHILE,
     ) -> None:
-        self._z, self.sample, self._rng = z, sample, np.random.default_rng(seed)
-        self._seed, self._groups = seed, None if groups is None else groups[sample]
-        self.wide = sample_rows(len(z), round((len(z) * len(sample)) ** 0.5), self._rng)
-        self._views, self.bar = Views(z, sample, levels), WORTHWHILE
+        self._z, self.sample, self._seed, self._bar = z, sample, seed, bar
+        self._groups = None if groups is None else groups[sample]
+        size = round((len(z) * len(sample)) ** 0.5)
+        self.wide = sample_rows(len(z), size, np.random.default_rng(seed))
+        self._views = Views(z, sample, levels)
         self.nominees = Nominees(self._views(z[sample]), levels, seed)
 
     def run(self, targets: Array, index: Fitted | None = None, limit: int = MAX_FEATURES) -> Choice:
         """An RBF term of the `index` comes first. Those of Z follow, up to `limit` features."""
-        z, absorbed, chosen, first = self._z[self.sample], self.nominees.absorbed, list[Term](), []
+        z, absorbed, chosen = self._z[self.sample], self.nominees.absorbed, list[Term]()
         labels = None if absorbed is None else z[:, absorbed].astype(np.intp)
-        fit, bar = Evidence(targets, labels, self._groups), self.bar * targets.shape[1] ** 0.5
+        fit, bar = Evidence(targets, labels, self._groups), self._bar * targets.shape[1] ** 0.5
         if index and np.ptp(fitted := index(z), axis=0).any():
-            at = tuple(2 * (z.shape[1] + j) for j in range(fitted.shape[1]))
-            first = [Term(at, fitted, Rbf("Z", len(at), {}, 1 / len(at)), self._seed)]
-        # The features' noise varies most just where the index bends them, and that is no fault.
-        index = index if _admit(fit, first, chosen, bar, robust=False) else None
+            at = coordinates(z.shape[1] + np.arange(fitted.shape[1]), VALUES)
+            term = Term(at, fitted, Rbf("Z", len(at), {}, 1 / len(at)), self._seed)
+            # The features' noise varies most just where the index bends them: that is no fault.
+            _admit(fit, [term], chosen, bar, robust=False)
+        index = index if chosen else None
         while fit.targets.any() and len(self.nominees.varying) and len(fit.features) < limit:
             fit.reweigh()
             tiers = self.nominees.tiers(fit, chosen, bar, seasons=not index)
@@ -73,7 +79,7 @@ class Search:
             block = Block(self._views(z, term.coordinates), term.kernel, 1.0)
             basis = Basis(block, np.random.default_rng(self._seed))
             rank = max(term.max_rank, min(MAX_RANK, MAX_FEATURES // len(choice.weights)))
-            basis.cover(_NEGLIGIBLE / (len(self._z) ** 0.5 * weight), rank)
+            basis.grow_to(negligible(len(self._z)) / weight, rank)
             scaled = np.eye(basis.rank) * weight**0.5
             parts.append((term.coordinates, basis.expansion(scaled, np.zeros(basis.rank))))
         absorbed = self.nominees.absorbed if choice.level_weight else None

@@ -10,8 +10,8 @@ from ckcca.estimator.problem import Block
 from ckcca.operators.kernels import Kernel, Rbf
 from ckcca.operators.moments import Array
 
-# The most features of a term, and of all terms.
-MAX_RANK, MAX_FEATURES = 256, 1024
+# The most features of a term and of all terms, and the most columns of a joint term.
+MAX_RANK, MAX_FEATURES, MAX_COLUMNS = 256, 1024, 128
 # The ratio of one γ to the next, which halves the bandwidth.
 STEP = 4.0
 # The share of a kernel, or of a target's variance, that counts as nothing.
@@ -30,6 +30,10 @@ class Term:
         block, rng = Block(self.points, self.kernel, 1.0), np.random.default_rng(self.seed)
         self.components = Components.of(block, FLOOR, self.max_rank, rng)
         self.features = self.components.scores.T
+
+    @property
+    def columns(self) -> list[int]:
+        return [coordinate // 2 for coordinate in self.coordinates]
 
     def neighbours(self, coefficients: Array, residuals: Array) -> Iterator["Term"]:
         """An RBF term turned towards the function that it fitted, rescaled, or at more rank."""

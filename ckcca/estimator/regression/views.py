@@ -1,6 +1,6 @@
 """Two views of each column: its values on a robust scale, and its normal scores."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,11 @@ from ckcca.operators.moments import Array
 
 # A distance in spreads beyond which values are far apart.
 FAR = 6
+VALUES, SCORES = VIEWS = range(2)
+
+
+def coordinates(columns: Iterable[int], view: int) -> tuple[int, ...]:
+    return tuple(2 * int(j) + view for j in columns)
 
 
 def spread(column: Array) -> float:
@@ -28,8 +33,11 @@ class Views:
                 drawn = column[sample]
                 self._maps |= {2 * j: _scaled(drawn, column), 2 * j + 1: _scores(drawn)}
 
-    def __call__(self, points: Array, coordinates: Sequence[int] | None = None) -> Array:
-        wanted = range(2 * points.shape[1]) if coordinates is None else coordinates
+    def whole(self, points: Array, view: int) -> Array:
+        return self(points, coordinates(range(points.shape[1]), view))
+
+    def __call__(self, points: Array, at: Sequence[int] | None = None) -> Array:
+        wanted = range(2 * points.shape[1]) if at is None else at
         viewed = np.empty((len(points), len(wanted)), order="F")
         for out, i in zip(viewed.T, wanted, strict=True):
             knots, column = self._maps.get(i), points[:, i // 2]

@@ -1,25 +1,25 @@
-"""A Z that only sorts the rows into many groups, such as subjects or sites.
+"""A Z that is only a category with many levels, such as subjects or sites.
 
-It would need a feature for each group, but its regression is just the groups' shrunken means.
+It would need a feature for each level, but its regression is just the levels' shrunken means.
 """
 
 import numpy as np
 import pandas as pd
 
 from ckcca.estimator.basis import CHUNK_ROWS, Basis
-from ckcca.estimator.problem import Block, Expansion, Rows, row_labels
-from ckcca.operators.kernels import Custom, Delta
+from ckcca.estimator.problem import Block, Expansion, RowIndices, row_labels
+from ckcca.operators.kernels import Delta, UserKernel
 from ckcca.operators.moments import Array
 
-# Up to here, a feature for each group costs no more than a second pass over the rows.
-_FEW_GROUPS = 128
-_SAMPLED_PER_GROUP = 20
+# Up to here, a feature for each level costs no more than a second pass over the rows.
+_FEW_LEVELS = 128
+_SAMPLED_PER_LEVEL = 20
 
 
-class Groups:
-    """`labels` gives each row's group, from 0 up."""
+class Levels:
+    """`labels` gives each row's level, from 0 up."""
 
-    def __init__(self, block: Block, labels: Rows) -> None:
+    def __init__(self, block: Block, labels: RowIndices) -> None:
         self._block, self.labels = block, labels
         self.sizes = np.bincount(labels)
         self._support = np.empty(len(self.sizes), dtype=np.intp)
@@ -33,23 +33,23 @@ class Groups:
         self.rounding = block.rounding(same, self.sizes.min() * self.height / len(labels))
 
     @classmethod
-    def of(cls, z: Block) -> "Groups | None":
+    def of(cls, z: Block) -> "Levels | None":
         """None unless the kernel sees only whether two rows are equal, and many differ."""
         kernel = z.kernel
         if isinstance(kernel, Delta):
             labels = row_labels(z.points)
-        elif kernel.columns == len(kernel.levels) == 1 and not isinstance(kernel, Custom):
+        elif kernel.columns == len(kernel.levels) == 1 and not isinstance(kernel, UserKernel):
             labels = pd.factorize(z.points[:, 0])[0]
         else:
             return None
-        if labels.max() < _FEW_GROUPS:
+        if labels.max() < _FEW_LEVELS:
             return None
-        groups = cls(z, labels)
-        return groups if groups.height > 0 else None
+        levels = cls(z, labels)
+        return levels if levels.height > 0 else None
 
-    def sample(self, size: int, rng: np.random.Generator) -> Rows:
-        """Rows drawn a group at a time. Drawn singly, few would share a group."""
-        surplus = rng.random(len(self.labels)) * self.sizes[self.labels] > _SAMPLED_PER_GROUP
+    def sample(self, size: int, rng: np.random.Generator) -> RowIndices:
+        """Rows drawn a level at a time. Drawn singly, few would share a level."""
+        surplus = rng.random(len(self.labels)) * self.sizes[self.labels] > _SAMPLED_PER_LEVEL
         turn = rng.permutation(len(self.sizes))[self.labels] + len(self.sizes) * surplus
         return rng.permutation(np.argpartition(turn, size - 1)[:size])
 
@@ -66,7 +66,7 @@ class Groups:
             present, firsts = np.unique(self.labels[rows], return_index=True)
             sums = np.add.reduceat(features - mean[:, None], firsts, axis=1)
             sums[:, 0] += carried
-            # The last group may go on in the next chunk.
+            # The last level may go on in the next chunk.
             whole = ends[present] <= start + len(rows)
             carried = sums[:, ~whole].sum(axis=1)
             weighted = sums * (self._weights[present] * whole)
