@@ -29,6 +29,8 @@ from ckcca.calibration.trials import Trials
 
 # Samples of each null at each m, and how many of them KCI and RCIT get.
 SAMPLES = {100: (100, 20, 20), 400: (100, 10, 10), 2000: (40, 1, 5), 20_000: (15, 0, 2)}
+# Random graphs for each test.
+GRAPHS = (50, 16, 50)
 
 
 def ours(draw: Blocks) -> float:
@@ -150,24 +152,34 @@ class Ours(CIT_Base):
         return self.pvalue_cache[key]
 
 
-def graphs(quick: bool) -> None:
+def skeleton_errors(label: str, rng: Generator, size: int, m: int) -> int:
     """Each variable is a sum of random nonlinear functions of its parents, plus noise."""
-    size, m, count = (4, 60, 1) if quick else (8, 1000, 9)
     shapes = [np.tanh, np.abs, lambda u: np.sin(2 * u), lambda u: u**2 / 2]
-    register_ci_test("ours", Ours)
-    print("| Graph | Edges | Ours | KCI | RCIT |\n|--:|--:|--:|--:|--:|")
-    for number, rng in enumerate(generators("graphs", m, count), 1):
-        data, truth = rng.normal(size=(m, size)) / 2, np.zeros((size, size), dtype=bool)
-        for parent, child in combinations(range(size), 2):
-            if rng.random() < 0.3:
-                truth[parent, child] = True
-                cause = data[:, parent] / data[:, parent].std()
-                data[:, child] += rng.choice([-1, 1]) * shapes[rng.integers(len(shapes))](cause)
-        found = (pc(data, 0.05, name.lower(), show_progress=False).G.graph for name in TESTS)
-        errors = (str(np.sum(np.triu(graph != 0) != truth)) for graph in found)
-        print(f"| {number} | {truth.sum()} | {' | '.join(errors)} |", flush=True)
+    data, truth = rng.normal(size=(m, size)) / 2, np.zeros((size, size), dtype=bool)
+    for parent, child in combinations(range(size), 2):
+        if rng.random() < 0.3:
+            truth[parent, child] = True
+            cause = data[:, parent] / data[:, parent].std()
+            data[:, child] += rng.choice([-1, 1]) * shapes[rng.integers(len(shapes))](cause)
+    found = pc(data, 0.05, label.lower(), show_progress=False).G.graph
+    return int(np.sum(np.triu(found != 0) != truth))
 
 
+def graphs(quick: bool) -> None:
+    size, m, counts = (4, 60, (2, 2, 2)) if quick else (8, 1000, GRAPHS)
+    errors = {
+        label: np.array([skeleton_errors(label, r, size, m) for r in generators("PC", m, count)])
+        for label, count in zip(TESTS, counts, strict=True)
+    }
+    print("| Peer | Graphs | Our errors | Its errors | Difference |\n|---|--:|--:|--:|--:|")
+    for label in ("KCI", "RCIT"):
+        theirs, own = errors[label], errors["ours"][: len(errors[label])]
+        spread = np.std(theirs - own, ddof=1) * len(own) ** 0.5
+        totals = f"{own.sum()} | {theirs.sum()} | {np.sum(theirs - own)} ± {spread:.1f}"
+        print(f"| {label} | {len(own)} | {totals} |")
+
+
+register_ci_test("ours", Ours)
 PARTS = {part.__name__: part for part in (speed, power, linear, level, graphs)}
 
 if __name__ == "__main__":
