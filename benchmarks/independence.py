@@ -114,7 +114,9 @@ def power(quick: bool) -> None:
 def linear(quick: bool) -> None:
     """Our power on 1.5 times the rows at which Fisher's z has a power of 80%."""
     print("| Fisher's rows | Columns of Z | Our power on 1.5 times as many |\n|--:|--:|--:|")
-    for m, columns, count in [(50, 1, 2)] if quick else [(50, 1, 300), (50, 3, 300), (400, 3, 100)]:
+    for m, columns, count in (
+        [(50, 1, 2)] if quick else [(50, 1, 600), (50, 3, 1000), (400, 3, 200)]
+    ):
         rho = np.tanh((1.96 + 0.8416) / np.sqrt(m - columns - 3))
 
         def law(rng: Generator, rows: int, rho: float = rho, columns: int = columns) -> Blocks:

@@ -43,6 +43,10 @@ def test_repeated_measures_hold_the_level_only_with_their_groups(rng, name):
     assert name == "copies" or not holds_level([pvalue(*draw[:3]) for draw in draws])
 
 
+def test_a_few_active_columns_among_many_are_removed_from_few_rows(rng):
+    assert holds_level([pvalue(*NULLS["sparse"](rng, 100)) for _ in range(15)])
+
+
 def test_a_high_jump_in_z_does_not_pass_for_a_link(rng):
     draws = rng.normal(size=(12, 3, 300))
     assert holds_level(

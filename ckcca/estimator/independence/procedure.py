@@ -12,7 +12,7 @@ from ckcca.estimator.independence.sides import BlockResiduals, Remover, Residual
 from ckcca.estimator.inputs import Columns, as_table, check_rows, read_groups
 from ckcca.estimator.problem import RowIndices
 from ckcca.estimator.regression.learning import MOST_TARGETS, as_numbers, tuning_sample
-from ckcca.estimator.regression.search import WORTHWHILE, Search
+from ckcca.estimator.regression.search import Search
 from ckcca.estimator.regression.views import SCORES, Views
 from ckcca.estimator.threads import serial_blas
 from ckcca.operators.moments import Array
@@ -68,8 +68,8 @@ def conditional_independence_test(
         [] if "Z" in tables else [({}, np.zeros((rows, 1)))]
     )
     with serial_blas():
-        bar = WORTHWHILE * min(1, (rows / _STRICT_ROWS) ** 0.5)
-        remover = Remover(Search(z, levels, groups, sample, seed, bar), z, groups, seed)
+        strictness = min(1, (rows / _STRICT_ROWS) ** 0.5)
+        remover = Remover(Search(z, levels, groups, sample, seed, strictness), z, groups, seed)
         x, y = (remover(as_numbers(points, own, sample)) for own, points in sides)
         if x is None or y is None:
             return IndependenceResult(0.0, 1.0)

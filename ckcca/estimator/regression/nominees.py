@@ -32,14 +32,14 @@ class Nominees:
         return [self._term(kind, at, octave) for at in views if at]
 
     def tiers(
-        self, fit: Evidence, chosen: list[Term], bar: float, seasons: bool
+        self, fit: Evidence, chosen: list[Term], least: float, seasons: bool
     ) -> Iterator[list[Term]]:
         """The simplest first: polynomial, of one column, of two, and of many."""
         factors = (t for j in self._levels.keys() - {self.absorbed} for t in self.of(Delta, [j]))
         yield [*self.of(Linear, self.numeric), *self.of(Squares, self.numeric), *factors]
         residuals = (fit.residuals * np.sqrt(fit.rows / fit.energy)).astype(np.float32)
         gains, octaves = screens.singles(self._orders, residuals)
-        least, tier = bar + np.log(len(gains)), []
+        tier = []
         for j in self.numeric:
             at = coordinates([j], VALUES)
             column = self._points[:, at[0]]

@@ -15,7 +15,7 @@ from ckcca.operators.kernels import Delta, Rbf
 from ckcca.operators.moments import Array
 
 # The gain in log evidence that admits a term, for one target.
-WORTHWHILE = 3.0
+_WORTHWHILE = 3.0
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,10 @@ class Choice:
 
 
 class Search:
-    """Terms are chosen on the `sample`, and then take their landmarks from the `wide` rows."""
+    """Terms are chosen on the `sample`, and then take their landmarks from the `wide` rows.
+
+    A `strictness` below 1 admits terms on less evidence.
+    """
 
     def __init__(
         self,
@@ -43,9 +46,9 @@ class Search:
         groups: RowIndices | None,
         sample: RowIndices,
         seed: int,
-        bar: float = WORTHWHILE,
+        strictness: float = 1.0,
     ) -> None:
-        self._z, self.sample, self._seed, self._bar = z, sample, seed, bar
+        self._z, self.sample, self._seed, self._strictness = z, sample, seed, strictness
         self._groups = None if groups is None else groups[sample]
         size = round((len(z) * len(sample)) ** 0.5)
         self.wide = sample_rows(len(z), size, np.random.default_rng(seed))
@@ -56,7 +59,9 @@ class Search:
         """An RBF term of the `index` comes first. Those of Z follow, up to `limit` features."""
         z, absorbed, chosen = self._z[self.sample], self.nominees.absorbed, list[Term]()
         labels = None if absorbed is None else z[:, absorbed].astype(np.intp)
-        fit, bar = Evidence(targets, labels, self._groups), self._bar * targets.shape[1] ** 0.5
+        fit, worth = Evidence(targets, labels, self._groups), _WORTHWHILE * targets.shape[1] ** 0.5
+        # A screen takes the best of all columns, so it must gain more.
+        bar, least = self._strictness * (worth + np.log([1, z.shape[1]]))
         if index and np.ptp(fitted := index(z), axis=0).any():
             at = coordinates(z.shape[1] + np.arange(fitted.shape[1]), VALUES)
             term = Term(at, fitted, Rbf("Z", len(at), {}, 1 / len(at)), self._seed)
@@ -65,7 +70,7 @@ class Search:
         index = index if chosen else None
         while fit.targets.any() and len(self.nominees.varying) and len(fit.features) < limit:
             fit.reweigh()
-            tiers = self.nominees.tiers(fit, chosen, bar, seasons=not index)
+            tiers = self.nominees.tiers(fit, chosen, least, seasons=not index)
             if not any(_admit(fit, tier, chosen, bar) for tier in tiers):
                 break
         weights = dict(zip(chosen, fit.weights[1:] * fit.redundancy, strict=True))
