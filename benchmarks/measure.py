@@ -8,6 +8,8 @@ from typing import NamedTuple
 # A call that takes longer than this is timed once.
 _REPEAT_BUDGET_SECONDS = 1.5
 _MOST_REPEATS = 5
+# Tracing memory adds too little to a call this long to be worth timing it again.
+_LONG_SECONDS = 20
 
 
 class Row(NamedTuple):
@@ -42,7 +44,7 @@ def seconds_and_peak_mb(call: Callable[[], object]) -> tuple[float, float]:
     traced = time.perf_counter() - start
     peak_mb = tracemalloc.get_traced_memory()[1] / 2**20
     tracemalloc.stop()
-    return traced if traced > 4 * _REPEAT_BUDGET_SECONDS else seconds(call), peak_mb
+    return traced if traced > _LONG_SECONDS else seconds(call), peak_mb
 
 
 def print_table(rows: Iterable[Row]) -> None:
