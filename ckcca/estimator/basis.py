@@ -43,7 +43,11 @@ class Basis:
     def write_features(self, points: Array, out: Array) -> Array:
         """Fill `out`, of shape (rank, len(points)), and return the residuals."""
         if self.rank:
-            np.matmul(self._whitening, self.block.kernel(self.landmarks, points), out=out)
+            values, band = self.block.kernel(self.landmarks, points), max(128, self.rank // 8)
+            # Until it is trimmed the whitening is triangular, and bands skip most of its zeros.
+            for rows in (slice(start, start + band) for start in range(0, self.rank, band)):
+                used = np.flatnonzero(self._whitening[rows].any(axis=0))[-1] + 1
+                np.matmul(self._whitening[rows, :used], values[:used], out=out[rows])
         return self.block.kernel.diagonal(points) - squared_norms(out.T)
 
     def expansion(self, weights: Array, mean: Array) -> Expansion:

@@ -66,9 +66,8 @@ class LearnedBlock:
         return np.maximum(*(design.labels(self.points) for design in self.kernel.designs))
 
     def write_features(self, rows: slice, out: Array) -> None:
-        first, second = self.kernel.designs
-        out[: first.width] = first.features(self.points[rows]).T
-        out[first.width :] = second.features(self.points[rows]).T
+        z, known = self.points[rows], dict[int, Array]()
+        np.concatenate([design.features(z, known).T for design in self.kernel.designs], out=out)
 
     def regress(self, moments: Covariances, mean: Array, sums: Array) -> tuple[Array, list[Fitted]]:
         """The (d_Y, d_X) covariance of the features' residuals, and their regressions on Z.

@@ -68,6 +68,7 @@ def _stream(
                 residuals[i, chunk] = basis.write_features(basis.block.points[chunk], parts[i])
             if learned:
                 learned.write_features(chunk, parts[2])
+            if len(sums) > 1:
                 with lock:
                     add_level_sums(sums, labels[chunk], features.T)
             moments.add(features.T)
@@ -79,7 +80,7 @@ def _stream(
         total, *others = share_out(accumulate, range(0, rows, CHUNK_ROWS))
     for other in others:
         total.merge(other)
-    return total, sums, residuals
+    return total, sums if len(sums) > 1 else rows * total.mean[None], residuals
 
 
 class _Removal(NamedTuple):

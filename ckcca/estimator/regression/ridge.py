@@ -65,13 +65,14 @@ class Design:
         """Whether the search ran out of features, here or for the index."""
         return self.full or bool(self.index and self.index.design.cut_short)
 
-    def features(self, z: Array) -> Array:
-        """Shape (rows, width). The first is the intercept's."""
+    def features(self, z: Array, known: dict[int, Array] | None = None) -> Array:
+        """Shape (rows, width). The first is the intercept's. `known` is that of `Views`."""
+        known = {} if known is None else known
         if self.index:
-            z = np.hstack([z, self.index(z)])
+            z = np.hstack([z, self.index.at(self.index.design.features(z, known), z)])
         features, start = np.ones((self.width, len(z))), 1
         for coordinates, term in self.terms:
-            values = term.kernel(term.landmarks, self.views(z, coordinates))
+            values = term.kernel(term.landmarks, self.views(z, coordinates, known))
             part = features[start : (start := start + len(term.intercept))]
             np.matmul(term.coefficients.T, values, out=part)
         return features.T

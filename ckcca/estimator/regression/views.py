@@ -36,12 +36,20 @@ class Views:
     def whole(self, points: Array, view: int) -> Array:
         return self(points, coordinates(range(points.shape[1]), view))
 
-    def __call__(self, points: Array, at: Sequence[int] | None = None) -> Array:
+    def __call__(
+        self, points: Array, at: Sequence[int] | None = None, known: dict[int, Array] | None = None
+    ) -> Array:
+        """`known` keeps the mapped coordinates, for later calls on the same points."""
         wanted = range(2 * points.shape[1]) if at is None else at
         viewed = np.empty((len(points), len(wanted)), order="F")
         for out, i in zip(viewed.T, wanted, strict=True):
             knots, column = self._maps.get(i), points[:, i // 2]
-            out[:] = np.interp(column, *knots) if knots else column
+            if known and i in known:
+                out[:] = known[i]
+            else:
+                out[:] = np.interp(column, *knots) if knots else column
+            if knots and known is not None:
+                known[i] = out
         # Pivots tie, so the last bits, which depend on a column's units, would choose among them.
         return np.round(viewed, 8, out=viewed)
 
