@@ -142,8 +142,11 @@ class Basis:
         floor = _PIVOT_RANGE * left.diagonal().max()
         if floor <= 0:
             return np.empty(0, dtype=np.intp), left
-        factor, order, rank, _ = lapack.dpstrf(left, tol=floor, lower=True)
-        return order[:rank] - 1, np.tril(lapack.dtrtri(factor[:rank, :rank], lower=True)[0])
+        # Pivots tie, and their last bits depend on a column's units. A tilt decides instead.
+        tilt = np.linspace(1, 0.999, len(left))
+        factor, order, rank, _ = lapack.dpstrf(tilt[:, None] * left * tilt, tol=floor, lower=True)
+        pivots, inverse = order[:rank] - 1, lapack.dtrtri(factor[:rank, :rank], lower=True)[0]
+        return pivots, np.tril(inverse) * tilt[pivots]
 
     def _append(self, rows: RowIndices, inverse: Array, known: Array) -> None:
         self.support = np.append(self.support, rows)

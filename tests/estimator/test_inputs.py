@@ -124,7 +124,7 @@ def test_a_cluster_far_from_the_rest_keeps_its_digits(draw, solver):
 def test_units_and_origins_do_not_matter(draw, kernel):
     blocks = draw()
     moved = [(block + np.array([1e7, -3])) * [1e-200, 1e200] for block in blocks]
-    assert_allclose(values(*moved, kernel=kernel), values(*blocks, kernel=kernel), atol=1e-4)
+    assert_allclose(values(*moved, kernel=kernel), values(*blocks, kernel=kernel), atol=1e-7)
 
 
 @pytest.mark.parametrize("kernel", ["rbf", "linear"])

@@ -50,8 +50,7 @@ class Views:
                 out[:] = np.interp(column, *knots) if knots else column
             if knots and known is not None:
                 known[i] = out
-        # Pivots tie, so the last bits, which depend on a column's units, would choose among them.
-        return np.round(viewed, 8, out=viewed)
+        return viewed
 
 
 def _scaled(sample: Array, column: Array) -> tuple[Array, Array]:
