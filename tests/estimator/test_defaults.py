@@ -77,13 +77,32 @@ def test_tails_that_tuning_never_sees_do_not_pass_for_a_link(rng, tails):
     assert abs(null.partial_correlations_[0]) < 0.1
 
 
+STEEP = {
+    "Cauchy": lambda rng, m: (z := rng.standard_cauchy((m, 1)), z),
+    "sinh": lambda rng, m: (z := rng.normal(size=(m, 1)), np.sinh(1.5 * z)),
+}
+
+
+@pytest.mark.parametrize("law", STEEP)
+@pytest.mark.parametrize("seed", range(3))
+def test_a_signal_that_is_largest_on_a_few_rows_is_not_taken_for_their_noise(law, seed):
+    rng = np.random.default_rng(seed)
+    z, shared = STEEP[law](rng, 4000)
+    null = ConditionalKernelCCA(1).fit(*shared + 0.5 * rng.normal(size=(2, 4000, 1)), z)
+    assert abs(null.partial_correlations_[0]) < 0.15
+
+
 @pytest.mark.parametrize("shared", [np.sin, np.abs, np.square, np.negative])
 def test_partial_correlations_see_through_a_z_that_leaves_almost_no_noise(rng, shared):
-    z, a, b = rng.normal(size=(3, 600, 1))
-    for correlation in (0, 0.8):
+    def found(correlation):
+        z, a, b = rng.normal(size=(3, 600, 1))
         y = shared(z) + (correlation * a + np.sqrt(1 - correlation**2) * b) / 50
-        found = ConditionalKernelCCA(1).fit(shared(z) + a / 50, y, z).partial_correlations_[0]
-        assert found == pytest.approx(correlation, abs=0.2)
+        return ConditionalKernelCCA(1).fit(shared(z) + a / 50, y, z).partial_correlations_[0]
+
+    # One fit has a standard deviation of 0.1.
+    for correlation in (0, 0.8):
+        mean = np.mean([found(correlation) for _ in range(6)])
+        assert mean == pytest.approx(correlation, abs=0.15)
 
 
 def test_a_week_is_removed_from_days_that_are_mostly_missing(rng):

@@ -42,12 +42,18 @@ class Evidence:
         sparsity, quality = sparsity.clip(0), axes.T @ (term @ self.residuals)
         rows = len(within) - 1 if levels else self.rows
         gain, weight, coefficients = self._best(sparsity, quality, self.energy, rows)
+        coefficients = axes @ coefficients
         if robust and gain > 1:
-            # Noise that is large just where the term is flexible must not pass for signal.
+            # Noise that is large just where the term is flexible must not pass for signal. What
+            # the term predicts of a row that is left out is not noise.
             leverage = 1 / ((squares := term**2).sum(axis=1) + 1 / weight) @ squares
-            local = np.maximum(leverage @ self.residuals**2 / leverage.mean() / self.energy, 1)
+            given_up = self._within(self.features.T @ (self._root.T @ (overlap @ coefficients)))
+            left = self.residuals - within @ coefficients + given_up
+            held_out = left / (1 + FLOOR - leverage[:, None])
+            noise = np.minimum(leverage @ self.residuals**2, leverage @ held_out**2)
+            local = np.maximum(noise / leverage.mean() / self.energy, 1)
             gain = self._best(sparsity, quality / local**0.5, self.energy, rows).gain
-        return Offer(gain, weight, axes @ coefficients)
+        return Offer(gain, weight, coefficients)
 
     def add(self, term: Array, weight: float) -> None:
         self.features = np.vstack([self.features, term])

@@ -45,7 +45,8 @@ class Nominees:
             column = self._points[:, at[0]]
             if gains[j] > least:
                 jump = Threshold("Z", 1, {}, screens.jump(column, self._orders[j], residuals))
-                tier += [*self.of(Rbf, [j], octaves[j]), self._on(at, jump)]
+                # A steep tail looks like a fine pattern in the ranks, so a wide kernel competes.
+                tier += [*self.of(Rbf, [j], octaves[j]), *self.of(Rbf, [j], 2), self._on(at, jump)]
             if seasons and (wave := screens.season(column, residuals, max(gains[j], least))):
                 tier.append(self._on(at, Periodic("Z", 1, {}, 1.0, wave)))
         yield tier

@@ -65,8 +65,7 @@ class Search:
         if index and np.ptp(fitted := index(z), axis=0).any():
             at = coordinates(z.shape[1] + np.arange(fitted.shape[1]), VALUES)
             term = Term(at, fitted, Rbf("Z", len(at), {}, 1 / len(at)), self._seed)
-            # The features' noise varies most just where the index bends them: that is no fault.
-            _admit(fit, [term], chosen, bar, robust=False)
+            _admit(fit, [term], chosen, bar)
         index = index if chosen else None
         while fit.targets.any() and len(self.nominees.varying) and len(fit.features) < limit:
             fit.reweigh()
@@ -92,13 +91,11 @@ class Search:
         return Design(self._views, parts, absorbed, choice.level_weight, index, full)
 
 
-def _admit(
-    fit: Evidence, tier: list[Term], chosen: list[Term], bar: float, robust: bool = True
-) -> bool:
+def _admit(fit: Evidence, tier: list[Term], chosen: list[Term], bar: float) -> bool:
     """Add those of the tier that pay, best first, each improved for as long as that pays."""
 
     def price(term: Term) -> Offer:
-        return fit.offer(term.features, isinstance(term.kernel, Delta), robust)
+        return fit.offer(term.features, isinstance(term.kernel, Delta), robust=True)
 
     before, bids = len(chosen), {term: price(term) for term in tier if term not in chosen}
     for term in sorted(bids, key=lambda term: -bids[term].gain):
