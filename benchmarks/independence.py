@@ -30,7 +30,7 @@ from ckcca.calibration.trials import Trials
 # Samples of each null at each m, and how many of them KCI and RCIT get.
 SAMPLES = {100: (100, 20, 20), 400: (100, 10, 10), 2000: (40, 1, 5), 20_000: (15, 0, 2)}
 # Random graphs for each test.
-GRAPHS = (50, 16, 50)
+GRAPHS = (50, 40, 50)
 
 
 def ours(draw: Blocks) -> float:
