@@ -182,17 +182,20 @@ def _leading_span(
 
     def search(wanted: int, tol: float, basis_size: int) -> tuple[Array, Array]:
         operator = LinearOperator((rows, rows), deflated, dtype=float)
-        try:
-            values, vectors = eigs(
-                operator, wanted, ncv=basis_size, tol=tol, maxiter=_RESTARTS, rng=rng
-            )
-        except ArpackNoConvergence:
-            if basis_size == rows:
-                raise
-            # Values that crowd at the top need a longer Krylov sequence, not more restarts.
-            return search(wanted, tol, min(4 * basis_size, rows))
-        # Rounding can turn two tied real eigenvalues into a complex pair.
-        return values.real, orth(np.hstack([span, vectors.real, vectors.imag]))
+        # A closure that called itself would keep the factors until the next garbage collection.
+        while True:
+            try:
+                values, vectors = eigs(
+                    operator, wanted, ncv=basis_size, tol=tol, maxiter=_RESTARTS, rng=rng
+                )
+            except ArpackNoConvergence:
+                if basis_size == rows:
+                    raise
+                # Values that crowd at the top need a longer Krylov sequence, not more restarts.
+                basis_size = min(4 * basis_size, rows)
+            else:
+                # Rounding can turn two tied real eigenvalues into a complex pair.
+                return values.real, orth(np.hstack([span, vectors.real, vectors.imag]))
 
     values, span = search(count, _KRYLOV_TOL, max(2 * count + 1, 12))
     # One Krylov sequence holds one copy of a repeated eigenvalue, so look for those it missed.

@@ -1,7 +1,6 @@
 """The terms that are worth pricing, given what is still unexplained."""
 
 from collections.abc import Collection, Iterator
-from functools import cache
 
 import numpy as np
 
@@ -22,14 +21,16 @@ class Nominees:
         self.numeric = np.setdiff1d(self.varying, list(levels))
         self._orders = np.argsort(points.T[::2], kind="stable")
         self.absorbed = max(levels, key=levels.__getitem__, default=None)
-        self._term = cache(self._build)
+        self._built: dict[tuple, Term] = {}
 
     def of(self, kind: type, columns: Collection[int], octave: float = 0) -> list[Term]:
         """On the columns' values, and on their scores. An RBF resolves 2^octave half-waves."""
         views = [
             coordinates(columns, v) for v in VIEWS if v == VALUES or {*columns} - {*self._levels}
         ]
-        return [self._term(kind, at, octave) for at in views if at]
+        keys = [(kind, at, octave) for at in views if at]
+        self._built |= {key: self._build(*key) for key in keys if key not in self._built}
+        return [self._built[key] for key in keys]
 
     def tiers(
         self, fit: Evidence, chosen: list[Term], least: float, seasons: bool
