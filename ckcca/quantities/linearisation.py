@@ -113,12 +113,12 @@ class Response:
         """V_ε plus draws of its first-order noise at this sample size."""
         if size not in self._estimates:
             weights = _mixing(len(self.changes)) / np.sqrt(size)
+            # Closures over `self` would keep every estimate until a garbage collection.
+            roots, changes = self._roots, self._root_changes
 
             @cache
             def whitenings(side: Side) -> Array:
-                return np.diag(self._roots[side]) + np.tensordot(
-                    weights, self._root_changes[side], 1
-                )
+                return np.diag(roots[side]) + np.tensordot(weights, changes[side], 1)
 
             def whitening(index: int, side: Side) -> Array:
                 return whitenings(side)[index]
