@@ -47,7 +47,9 @@ class Nominees:
             if gains[j] > least:
                 jump = Threshold("Z", 1, {}, screens.jump(column, self._orders[j], residuals))
                 # A steep tail looks like a fine pattern in the ranks, so a wide kernel competes.
-                tier += [*self.of(Rbf, [j], octaves[j]), *self.of(Rbf, [j], 2), self._on(at, jump)]
+                for octave in dict.fromkeys((octaves[j], 2)):
+                    tier += self.of(Rbf, [j], octave)
+                tier.append(self._on(at, jump))
             if seasons and (wave := screens.season(column, residuals, max(gains[j], least))):
                 tier.append(self._on(at, Periodic("Z", 1, {}, 1.0, wave)))
         yield tier
