@@ -18,7 +18,8 @@ def log_uniform(rng: Generator, low: float, high: float) -> float:
 
 
 def table_law(probabilities: Any, **parameters: Any) -> GivenTable:
-    return GivenTable(Table.model_validate({"probabilities": probabilities, **parameters}))
+    family = Table.model_validate({"probabilities": probabilities, **parameters})
+    return GivenTable(family, family.supports())
 
 
 def two_signs(joint: Any, scale: float = 1) -> dict[str, Any]:

@@ -36,8 +36,8 @@ def _satisfied(rows: Iterable[Row], version: str) -> list[bool]:
 def _rate(row: Row) -> str:
     return (
         f"the printed exponent is {row['printed']:.3f} for large $r$, and the corrected one "
-        f"{row['corrected']:.3f}. The measured exponent is {row['measured']:.3f}, and its limit "
-        f"{row['limit']:.3f}"
+        f"{row['corrected']:.3f}. The samples' slope is {row['measured']:.3f}, and the "
+        f"measured limit {row['limit']:.3f}"
     )
 
 
@@ -99,9 +99,7 @@ def with_study(finding: Finding, rates: list[Row], bounds: list[Row]) -> Finding
     """Add what the study's own scenarios say of a theorem."""
     if finding.claim not in QUANTITIES:
         return finding
-    # A slope without a limit speaks of the sizes simulated, and not of a theorem.
-    proper = (row for row in rates if not math.isnan(row["limit"]))
-    rows = [row for row in proper if row["quantity"] in QUANTITIES[finding.claim]]
+    rows = [row for row in rates if row["quantity"] in QUANTITIES[finding.claim]]
     printed, corrected = _satisfied(rows, "printed"), _satisfied(rows, "corrected")
     shares = [row["quantile"] / row["bound"] for row in bounds if row["theorem"] == finding.claim]
     evidence = (

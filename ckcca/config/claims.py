@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field, PlainValidator
 
-from ckcca.support.fields import Names, Settings
+from ckcca.support.fields import Names, Number, Settings, one_of
 from ckcca.theory.claims import Claim
 from ckcca.theory.formulas import Formula
 
@@ -17,6 +17,11 @@ class OwnClaim(Settings):
     method: Names = ()
     scenario: Names = ()
     when: Parsed | None = None
+    tolerance: Annotated[Number, Field(gt=0, lt=1)] | None = None
+    bound: Annotated[str, one_of("upper", "lower")] = "upper"
 
     def named(self, name: str) -> Claim:
-        return Claim(name, self.exponent, self.quantity, self.method, self.scenario, self.when)
+        selection = self.quantity, self.method, self.scenario
+        return Claim(
+            name, self.exponent, *selection, self.when, tolerance=self.tolerance, bound=self.bound
+        )

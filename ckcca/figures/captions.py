@@ -7,23 +7,26 @@ _SUBSPACES = (
 )
 
 HEADLINE_CAPTIONS = {
-    "headline-claims": "The error against the sample size, beside the claimed slope. The dashed "
-    "line spans the sizes that were fitted, at an arbitrary height. Bars are two standard errors.",
+    "headline-claims": "The error against the sample size, beside the claimed slope and the "
+    "measured limit. Those two lines span the sizes that were fitted, at an arbitrary height. Bars "
+    "are two standard errors.",
     "headline-levels": "How often each test rejects. A point is one law at one sample size. Under "
     "a null, a sound test stays near the grey line or left of it.",
-    "headline-rates": "How fast the error falls, for each θ. Higher is faster, and a solid point "
-    "below a theorem's curve breaks its promise. Hollow points have not reached their limit at the "
-    "sizes simulated.",
+    "headline-rates": "How fast the error falls, for each θ. Higher is faster. A black point is "
+    "the measured limit with its interval, and one below a theorem's curve breaks its promise. "
+    "Diamonds are the real samples' slopes, which may not have reached the limit yet.",
 }
 
 CAPTIONS = {
-    "exponents": "Exponents against θ. Points are measured for the Hilbert–Schmidt error, with 95% "
-    "intervals. Theorem 1 promises that the limit lies on or above its curve. The true limit is a "
-    "leading-order derivation. A dash is the slope that the law predicts over the same window of "
-    "m. Where that is over 10% from the limit, the point is hollow: it has not yet converged.",
-    "verdicts": "Claims against measurements. Each point is a rate. A claim is an upper bound on "
-    "the error, so it holds on the shaded diagonal, where it is *tight*, and above it, where it is "
-    "*slack*.",
+    "exponents": "Exponents against θ, for the Hilbert–Schmidt error. A black point is the "
+    "measured limit with its interval, which may rest on sizes that no sample reached. Theorem 1 "
+    "promises that it lies on or above its curve, and the thin curve is our own derivation. A "
+    "diamond is the real samples' slope with its 95% interval, and a dash is the slope that the "
+    "law predicts over the same sizes.",
+    "verdicts": "Claims against measurements. Each point is a rate's measured limit with its "
+    "interval or, for a method that reads rows, its slope over the simulated sizes only. An upper "
+    "bound on the error holds near the diagonal, where it is *tight*, and above it, where it is "
+    "*slack*. The shade is 10% of the claim.",
     "methods": "The methods side by side. All see the same samples, and the schedule is shown at "
     "up to four θ. Bars are two standard errors, and hollow points are sizes that the law does not "
     "resolve.",

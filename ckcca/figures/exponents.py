@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from ckcca.figures.layout import panelled, shortened
 from ckcca.figures.page_tables import PageTables
+from ckcca.figures.selection import found_exponent
 from ckcca.figures.style import (
     BLUE,
     GOLD,
@@ -21,14 +22,14 @@ from ckcca.figures.style import (
     by_scenario,
     key,
 )
-from ckcca.study.verdicts import tolerance
+from ckcca.study.verdicts import margin
 from ckcca.theory.claims import BUILT_IN
 from ckcca.theory.exponents import THETA_LIMIT, attained, guaranteed, least
 
 CURVES: dict[str, dict[str, Any]] = {
     "Theorem 1, as printed": {"color": ORANGE, "ls": (0, (1, 1.2)), "lw": 2},
     "Theorem 1, corrected": {"color": BLUE, "ls": (0, (4, 2)), "lw": 1.2},
-    "true limit": {"color": GREY, "lw": 0.8},
+    "derived limit": {"color": GREY, "lw": 0.8},
 }
 PREDICTED: dict[str, Any] = {"ls": "", "marker": "_", "ms": 9, "mew": 1, "color": GREEN}
 VERDICT_STYLES: dict[str, dict[str, Any]] = {
@@ -38,6 +39,15 @@ VERDICT_STYLES: dict[str, dict[str, Any]] = {
     "pre-asymptotic": {"color": GREY, "marker": "s", "mfc": "none"},
     "unresolved": {"color": GREY, "marker": "x"},
     "mismatch": {"color": "black", "marker": "X"},
+}
+LIMIT: dict[str, Any] = {"ls": "", "marker": "o", "color": "black"}
+SLOPE: dict[str, Any] = {
+    "ls": "",
+    "marker": "D",
+    "ms": 5.5,
+    "mew": 0.7,
+    "color": GREY,
+    "mfc": "none",
 }
 MAX_OWN_CLAIMS = 3
 
@@ -52,10 +62,22 @@ def _title(name: str, law: pd.Series) -> str:
     )
 
 
+def _finite(values: pd.Series) -> pd.Series:
+    return values.where(np.isfinite(values))
+
+
+def _intervals(axes: Axes, places: pd.Series, rows: pd.DataFrame, colour: str) -> None:
+    """The limits' intervals. One that is wide or open runs off the panel, and does not widen it."""
+    axes.set_ylim(axes.get_ylim())
+    low, high = (ends.clip(-100, 100) for ends in (rows.limit_low, rows.limit_high))
+    axes.vlines(places.where(np.isfinite(rows.limit)), low, high, colour, lw=0.8)
+
+
 def exponents(tables: PageTables) -> Figure:
     frame = tables.scheduled("rates").query("quantity == 'hs'")
     laws = tables.shown("schedules").set_index("scenario")
     own = tables.scheduled("verdicts").query("quantity == 'hs'").dropna(subset="claimed")
+    derived = set(own.scenario[own.claim == "sharp"])
     built_in = {claim.name for claim in BUILT_IN}
     names = [name for name in own.sort_index().claim.unique() if name not in built_in]
     colours = dict(zip(names[:MAX_OWN_CLAIMS], cycle((PURPLE, GOLD, SKY))))
@@ -69,24 +91,24 @@ def exponents(tables: PageTables) -> Figure:
             [attained(theta, law.bias_order, law.noise_growth) for theta in thetas],
         )
         # With a θ of its own for Z, none of the three applies.
-        applies = rows.printed.notna().any() or rows.limit.notna().any()
+        applies = rows.printed.notna().any() or scenario in derived
         for curve, style in zip(curves, CURVES.values(), strict=True) if applies else ():
             axes.plot(thetas, curve, **style)
         for name, colour in colours.items():
             claimed = own[(own.claim == name) & (own.scenario == scenario)]
             axes.plot(claimed.theta, claimed.claimed, "-.", marker="+", color=colour)
         axes.axvspan(THETA_LIMIT, thetas[-1], color="0.95", lw=0)
-        early = (rows.predicted - rows.limit).abs() > rows.limit.map(tolerance)
         axes.plot(rows.theta, rows.predicted, **PREDICTED)
-        axes.vlines(rows.theta, rows.ci_low, rows.ci_high, "black", lw=0.8)
-        axes.plot(rows.theta, rows.measured.mask(early), "o", color="black")
-        axes.plot(rows.theta, rows.measured.where(early), "o", color="black", mfc="white")
+        axes.vlines(rows.theta, rows.ci_low, rows.ci_high, GREY, lw=0.6)
+        axes.plot(rows.theta, rows.measured, **SLOPE)
+        axes.plot(rows.theta, _finite(rows.limit), **LIMIT)
+        _intervals(axes, rows.theta, rows, "black")
         axes.set_xlim(0, thetas[-1])
 
     keys = [
-        key("measured", ls="", marker="o"),
-        key("not yet converged", ls="", marker="o", mfc="white"),
-        key("predicted over its window", **PREDICTED),
+        key("measured limit", **LIMIT),
+        key("real samples' slope", **SLOPE),
+        key("predicted slope", **PREDICTED),
         *(key(label, **style) for label, style in CURVES.items()),
         key("θ ≥ 1/3: beyond the paper", color="0.95", lw=8),
         *(
@@ -99,16 +121,19 @@ def exponents(tables: PageTables) -> Figure:
 
 
 def verdicts(tables: PageTables) -> Figure:
-    frame = tables.shown("verdicts").sort_index().dropna(subset=["claimed", "measured"])
-    frame = frame[frame.claim.isin(tables.page.claims) & np.isfinite(frame.claimed)]
+    frame = tables.shown("verdicts").sort_index()
+    frame = frame.assign(found=found_exponent(frame))
+    frame = frame[frame.claim.isin(tables.page.claims) & np.isfinite(frame.claimed + frame.found)]
 
     def draw(axes: Axes, rows: pd.DataFrame) -> None:
-        values = rows[["claimed", "measured"]].to_numpy()
+        values = rows[["claimed", "found"]].to_numpy()
         line = np.linspace(min(values.min(), 0), 1.08 * max(values.max(), 0.01), 50)
-        margin = np.array([tolerance(claimed) for claimed in line])
-        axes.fill_between(line, line - margin, line + margin, color="0.9", lw=0)
-        for verdict, found in rows.groupby("verdict"):
-            axes.plot(found.claimed, found.measured, ls="", **VERDICT_STYLES[verdict])
+        near = np.array([margin(claimed) for claimed in line])
+        axes.fill_between(line, line - near, line + near, color="0.9", lw=0)
+        for verdict, some in rows.groupby("verdict"):
+            axes.plot(some.claimed, some.found, ls="", **VERDICT_STYLES[verdict])
+        for verdict, some in rows.groupby("verdict"):
+            _intervals(axes, some.claimed, some, VERDICT_STYLES[verdict]["color"])
 
     keys = [
         key(name, ls="", **style)
@@ -116,6 +141,4 @@ def verdicts(tables: PageTables) -> Figure:
         if name in set(frame.verdict)
     ]
     panels = list(frame.groupby("claim", sort=False))
-    return panelled(
-        panels, draw, ("claimed exponent", "measured exponent"), keys, tables.page.width
-    )
+    return panelled(panels, draw, ("claimed exponent", "measured limit"), keys, tables.page.width)

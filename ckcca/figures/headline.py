@@ -1,5 +1,7 @@
 """The figure on the report's first screen: of the user's claims, of a test, or of Theorem 1."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -20,6 +22,7 @@ from ckcca.figures.selection import (
 from ckcca.figures.style import BLUE, ORANGE, key, log_axes
 
 PANELS = 2
+LIMIT_SLOPE: dict[str, Any] = {"color": "black", "ls": ":", "lw": 1}
 
 
 def rates(tables: PageTables) -> Figure:
@@ -47,6 +50,8 @@ def claims(tables: PageTables) -> Figure:
         measured(axes, rows, theta_styles.get(first.theta, {"color": BLUE, "marker": "o"}))
         if pd.notna(first.m_min) and abs(first.claimed) < 10:
             slope_line(axes, rows, first.claimed, 1.5, color=ORANGE, **CORRECTED)
+        if pd.notna(first.m_min) and abs(first.limit) < 10:
+            slope_line(axes, rows, first.limit, 1.5, **LIMIT_SLOPE)
         log_axes(axes)
 
     def title(row: pd.Series) -> str:
@@ -61,6 +66,7 @@ def claims(tables: PageTables) -> Figure:
         *[UNRESOLVED] * (not frame.resolved.all()),
         *[key("predicted")] * bool(frame.predicted.notna().any()),
         key("claimed slope", color=ORANGE, **CORRECTED),
+        *[key("measured limit", **LIMIT_SLOPE)] * bool(frame.limit.notna().any()),
     ]
     panels = [(title(rows.iloc[0]), rows) for _, rows in groups]
     return panelled(panels, draw, (SAMPLE_SIZE, "error"), keys, tables.page.width)

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from ckcca.study.verdicts import DECIDED
+from ckcca.study.verdicts import DECIDED, SIMULATED_ONLY
 
 # The columns that name a rate.
 SERIES = ["scenario", "method", "quantity", "components", "theta"]
@@ -22,10 +22,16 @@ def components_suffix(row: Any) -> str:
     return "" if pd.isna(row.components) else f" ({row.components})"
 
 
+def found_exponent(rows: pd.DataFrame) -> pd.Series:
+    """What each verdict rests on: the limit or its bound, or the slope where rows are read."""
+    limits = rows.limit.fillna(rows.limit_high)
+    return limits.mask(rows.scope == SIMULATED_ONLY, rows.measured)
+
+
 def most_telling_first(verdicts: pd.DataFrame) -> pd.DataFrame:
     """Rows on which a claim speaks: by verdict, then by how far the measurement falls short."""
     rows = spoken(verdicts)
-    keys = {"rank": rows.verdict.map(TELLING.index), "excess": rows.measured - rows.claimed}
+    keys = {"rank": rows.verdict.map(TELLING.index), "excess": found_exponent(rows) - rows.claimed}
     return rows.assign(**keys).sort_values(list(keys)).drop(columns=list(keys))
 
 
@@ -39,7 +45,7 @@ def counterexamples(rates: pd.DataFrame, schedules: pd.DataFrame) -> pd.DataFram
     violated = rates[rates.verdict_printed == "violated"]
     keys = {
         "smoothness": violated.scenario.map(smoothness(schedules)),
-        "excess": violated.measured - violated.printed,
+        "excess": found_exponent(violated) - violated.printed,
     }
     return violated.assign(**keys).sort_values(list(keys))
 

@@ -42,6 +42,10 @@ class OperatorEstimate(Estimate):
         """`whitening` gives a block's (S+ε)^-½, which takes singular vectors to functions."""
         self.operator, self.epsilon, self._whitening = operator, epsilon, whitening
         self._pairs: dict[int, SingularPairs] = {}
+        self._functions: dict[tuple[Side, int], tuple[Array, Array, Array]] = {}
+
+    def with_operator(self, operator: Array) -> "OperatorEstimate":
+        return OperatorEstimate(operator, self.epsilon, self._whitening)
 
     def pairs(self, count: int) -> SingularPairs:
         if count not in self._pairs:
@@ -55,9 +59,15 @@ class OperatorEstimate(Estimate):
         return float(np.linalg.norm(self.operator))
 
     def functions(self, side: Side, count: int, law: Law) -> tuple[Array, Array, Array]:
+        if (side, count) not in self._functions:
+            true, outside = law.population.truth.leading(side, count)
+            self._functions[side, count] = self._own_functions(side, count, law), true, outside
+        return self._functions[side, count]
+
+    def _own_functions(self, side: Side, count: int, law: Law) -> Array:
         found = getattr(self.pairs(count), side)
         # Without a whitening, a singular vector is read as the true ones are: as a function.
         if self._whitening:
             deviations = np.sqrt(law.population.eigenvalues["xy".index(side)])
             found = deviations[:, None] * (self._whitening(side) @ found)
-        return found, *law.population.truth.leading(side, count)
+        return found

@@ -1,5 +1,6 @@
 """`oracle`: the ε with the least HS error for each sample. It knows V, so it is a yardstick."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,21 +11,47 @@ from ckcca.methods.sample import Sample
 from ckcca.operators.moments import Array
 from ckcca.scenarios.family import Law
 
+# Beyond an end of the ladder, the search goes on while a decade gains more than this share.
+_WORTH_A_STEP = 1e-3
+_MOST_DECADES = 20
+
 
 def best_epsilon(sample: Sample, truth: Array) -> float:
     """The best rung of the ladder, and then the best ε between its neighbours."""
     from scipy.optimize import minimize_scalar
 
-    epsilons, fitted, operators = sample.path
+    ladder, fitted, operators = sample.path
     target = fitted.y.vectors.T @ truth @ fitted.x.vectors
-    errors = np.linalg.norm(operators - target, axis=(1, 2))
-    rung = int(np.argmin(errors))
+
+    def error_at(epsilon: float) -> float:
+        return float(np.linalg.norm(fitted.in_eigenbases(epsilon, sample.filter) - target))
+
+    errors = dict(zip(ladder, np.linalg.norm(operators - target, axis=(1, 2)), strict=True))
+    # Where V is near 0, the best ε is above every eigenvalue. With little noise it is far below.
+    errors |= _beyond(ladder[0], 10, error_at) | _beyond(ladder[-1], 0.1, error_at)
+    epsilons = sorted(errors)
+    best = min(errors, key=errors.__getitem__)
+    rung = epsilons.index(best)
+    neighbours = epsilons[max(rung - 1, 0)], epsilons[min(rung + 1, len(epsilons) - 1)]
     between = minimize_scalar(
-        lambda at: np.linalg.norm(fitted.in_eigenbases(np.exp(at), sample.filter) - target),
-        bounds=np.log([epsilons[min(rung + 1, len(errors) - 1)], epsilons[max(rung - 1, 0)]]),
-        options={"xatol": 0.01},
+        lambda at: error_at(np.exp(at)), bounds=np.log(neighbours), options={"xatol": 0.01}
     )
-    return float(np.exp(between.x) if between.fun < errors[rung] else epsilons[rung])
+    return float(np.exp(between.x) if between.fun < errors[best] else best)
+
+
+def _beyond(end: float, factor: float, error_at: Callable[[float], float]) -> dict[float, float]:
+    """The errors at further ε, a factor apart, for as long as they fall."""
+    errors, epsilon, last = {}, end, error_at(end)
+    for _ in range(_MOST_DECADES):
+        epsilon *= factor
+        error = error_at(epsilon)
+        if not error < last:
+            break
+        errors[epsilon] = error
+        if error > (1 - _WORTH_A_STEP) * last:
+            break
+        last = error
+    return errors
 
 
 @dataclass(frozen=True)

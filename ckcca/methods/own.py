@@ -48,17 +48,20 @@ class OwnMethod(Method):
         return estimate
 
     def _checked(self, result: Any, shape: tuple[int, ...]) -> Estimate:
-        if isinstance(result, OperatorEstimate):
-            return result
-        operator = np.asarray(result)
+        """The function may have changed an estimate's operator, so that is checked as any array."""
+        is_estimate = isinstance(result, OperatorEstimate)
+        given = result.operator if is_estimate else result
+        operator = np.asarray(given)
         if operator.shape != shape or operator.dtype.kind not in "iuf":
             raise UserCodeError(
-                f"{self.name} must return sample.estimate(epsilon), or an array of the shape "
-                f"{shape} of sample.moments.yx; got {type(result).__name__} {operator.shape}"
+                f"{self.name} must return sample.estimate(epsilon), or a real array of the shape "
+                f"{shape} of sample.moments.yx; got {type(given).__name__} {operator.shape} "
+                f"of {operator.dtype}"
             )
         if not np.isfinite(operator).all():
             raise UserCodeError(f"{self.name} returned NaN or infinity")
-        return OperatorEstimate(operator.astype(float))
+        operator = operator.astype(float)
+        return result.with_operator(operator) if is_estimate else OperatorEstimate(operator)
 
     def megabytes(self, rows: int, dimension: int) -> float:
         """It may ask for every row's features."""

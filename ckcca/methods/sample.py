@@ -52,7 +52,7 @@ class Sample:
         return np.random.default_rng(SeedSequence(self._seeds.entropy, spawn_key=key))
 
     @cached_property
-    def _plain(self) -> Nccco:
+    def decomposition(self) -> Nccco:
         return Nccco(self.draw.moments)
 
     @cached_property
@@ -61,7 +61,7 @@ class Sample:
 
     def fit(self, epsilon: Ridges) -> Nccco:
         """The cheaper decomposition, unless its error would show at this ε."""
-        plain = self._plain
+        plain = self.decomposition
         for (values, _), ridge in zip(
             (plain.x, plain.y, plain.z), each_block(epsilon), strict=True
         ):
@@ -95,7 +95,7 @@ class Sample:
     @cached_property
     def path(self) -> tuple[Array, Nccco, Array]:
         """A ladder of ε, the decomposition that serves it, and V̂ in its eigenbases at each."""
-        plain = self._plain
+        plain = self.decomposition
         epsilons = ladder(
             np.concatenate([plain.x.values, plain.y.values, plain.z.values]), self.size
         )

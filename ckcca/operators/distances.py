@@ -31,6 +31,10 @@ def function_distance(
     """
     for start, stop in pairwise([0, *blocks]):
         found, wanted = estimate[:, start:stop], target[:, start:stop]
-        left, _, right = np.linalg.svd(found.T @ wanted)
-        outside = hs_distance(found @ left @ right, wanted, outside)
+        if stop - start == 1:
+            turned = found * math.copysign(1, np.vdot(found, wanted))
+        else:
+            left, _, right = np.linalg.svd(found.T @ wanted)
+            turned = found @ left @ right
+        outside = hs_distance(turned, wanted, outside)
     return outside

@@ -7,6 +7,7 @@ import numpy as np
 
 from ckcca.methods.estimate import Estimate, OperatorEstimate
 from ckcca.operators.distances import hs_distance
+from ckcca.operators.moments import Array
 from ckcca.quantities.linearisation import Response
 from ckcca.quantities.quantity import Quantity
 from ckcca.quantities.target import Target
@@ -20,6 +21,11 @@ class Hs(Quantity):
 
     def error(self, estimate: OperatorEstimate, target: Target) -> float:
         return hs_distance(estimate.operator, target.truth.operator, target.truth.outside)
+
+    def between(
+        self, estimate: OperatorEstimate, reference: OperatorEstimate, target: Target
+    ) -> float:
+        return hs_distance(estimate.operator, reference.operator)
 
     def variance(self, response: Response, size: int, target: Target) -> float:
         return response.variance / size
@@ -40,6 +46,12 @@ class Noise(Hs):
         assert estimate.epsilon is not None
         return hs_distance(estimate.operator, target.regularised(estimate.epsilon).operator)
 
+    def between(
+        self, estimate: OperatorEstimate, reference: OperatorEstimate, target: Target
+    ) -> float:
+        """It is a distance between two estimates already, and never looks at the truth."""
+        return self.error(estimate, target)
+
     def orders(self, target: Target) -> tuple[float, float]:
         return math.inf, target.law.regularity.noise_growth
 
@@ -51,8 +63,16 @@ class OperatorNorm(Quantity):
     name = "operator"
 
     def error(self, estimate: OperatorEstimate, target: Target) -> float:
-        difference = target.padded(estimate.operator) - target.whole
-        return math.sqrt(np.linalg.eigvalsh(difference.T @ difference).max(initial=0))
+        return _largest_singular_value(target.padded(estimate.operator) - target.whole)
+
+    def between(
+        self, estimate: OperatorEstimate, reference: OperatorEstimate, target: Target
+    ) -> float:
+        return _largest_singular_value(estimate.operator - reference.operator)
+
+
+def _largest_singular_value(matrix: Array) -> float:
+    return math.sqrt(np.linalg.eigvalsh(matrix.T @ matrix).max(initial=0))
 
 
 @dataclass(frozen=True)
@@ -65,3 +85,6 @@ class HsNorm(Quantity):
     def error(self, estimate: Estimate, target: Target) -> float:
         whole = math.hypot(np.linalg.norm(target.truth.operator), target.truth.outside)
         return abs(estimate.hs_norm() - whole)
+
+    def between(self, estimate: Estimate, reference: Estimate, target: Target) -> float:
+        return abs(estimate.hs_norm() - reference.hs_norm())

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ckcca.methods.estimate import OperatorEstimate
+from ckcca.operators.moments import Array
 from ckcca.quantities.quantity import Quantity
 from ckcca.quantities.target import Target
 from ckcca.support.user_code import UserCode, UserCodeError
@@ -20,7 +21,15 @@ class OwnQuantity(Quantity):
         return self.code.name
 
     def error(self, estimate: OperatorEstimate, target: Target) -> float:
-        value = np.asarray(self.code(target.padded(estimate.operator), target.whole.copy()))
+        return self._of(target.padded(estimate.operator), target.whole.copy())
+
+    def between(
+        self, estimate: OperatorEstimate, reference: OperatorEstimate, target: Target
+    ) -> float:
+        return self._of(target.padded(estimate.operator), target.padded(reference.operator))
+
+    def _of(self, estimate: Array, truth: Array) -> float:
+        value = np.asarray(self.code(estimate, truth))
         if value.ndim or value.dtype.kind not in "iuf" or not np.isfinite(value):
             raise UserCodeError(f"{self.name} must return one finite number, not {value!r:.60}")
         return float(value)

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from ckcca.methods.estimate import Estimate
 from ckcca.quantities.linearisation import Response
 from ckcca.quantities.target import Target
 from ckcca.scenarios.regularity import Regularity
@@ -33,9 +34,16 @@ class Quantity(ABC):
         """Itself, once for each number of components that it is measured at."""
         return [self]
 
+    def can_measure(self, estimate: Estimate) -> bool:
+        return estimate.epsilon is not None or not self.needs_epsilon
+
     @abstractmethod
     def error(self, estimate: Any, target: Target) -> float:
         """`estimate` is an `OperatorEstimate`, unless the quantity needs no kernels."""
+
+    @abstractmethod
+    def between(self, estimate: Any, reference: Any, target: Target) -> float:
+        """The same error, with another estimate in the place of the truth."""
 
     def variance(self, response: Response, size: int, target: Target) -> float:
         """What the noise adds to the squared bias: here, averaged over first-order estimates."""

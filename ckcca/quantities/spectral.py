@@ -6,6 +6,7 @@ from typing import Self
 
 from ckcca.methods.estimate import Estimate, OperatorEstimate
 from ckcca.operators.distances import function_distance, subspace_distance
+from ckcca.operators.moments import Array
 from ckcca.quantities.linearisation import Response
 from ckcca.quantities.quantity import Quantity
 from ckcca.quantities.target import Target
@@ -30,6 +31,10 @@ class SingularValue(Quantity):
         true = target.truth.singular_values[k : k + 1].sum()
         return float(abs(estimate.singular_values(target.components)[k] - true))
 
+    def between(self, estimate: Estimate, reference: Estimate, target: Target) -> float:
+        found, other = (one.singular_values(target.components) for one in (estimate, reference))
+        return float(abs(found - other)[self.components - 1])
+
 
 @dataclass(frozen=True, kw_only=True)
 class _AtGaps(Quantity):
@@ -53,8 +58,16 @@ class Subspace(_AtGaps):
         return f"subspace_{self.side}"
 
     def error(self, estimate: OperatorEstimate, target: Target) -> float:
-        found = getattr(estimate.pairs(target.gaps[-1]), self.side)[:, : self.components]
-        return subspace_distance(found, *target.truth.subspace(self.side, self.components))
+        true, outside = target.truth.subspace(self.side, self.components)
+        return subspace_distance(self._vectors(estimate, target), true, outside)
+
+    def between(
+        self, estimate: OperatorEstimate, reference: OperatorEstimate, target: Target
+    ) -> float:
+        return subspace_distance(self._vectors(estimate, target), self._vectors(reference, target))
+
+    def _vectors(self, estimate: OperatorEstimate, target: Target) -> Array:
+        return getattr(estimate.pairs(target.gaps[-1]), self.side)[:, : self.components]
 
     def variance(self, response: Response, size: int, target: Target) -> float:
         return response.subspace_variance(self.side, self.components, target.gaps[-1]) / size
@@ -80,5 +93,15 @@ class Function(_AtGaps):
 
     def error(self, estimate: Estimate, target: Target) -> float:
         found, true, outside = estimate.functions(self.side, target.gaps[-1], target.law)
-        blocks = [gap for gap in target.gaps if gap <= self.components]
-        return function_distance(found, true, blocks, math.hypot(*outside[: self.components]))
+        lost = math.hypot(*outside[: self.components])
+        return function_distance(found, true, self._blocks(target), lost)
+
+    def between(self, estimate: Estimate, reference: Estimate, target: Target) -> float:
+        found, other = (
+            one.functions(self.side, target.gaps[-1], target.law)[0]
+            for one in (estimate, reference)
+        )
+        return function_distance(found, other, self._blocks(target), 0.0)
+
+    def _blocks(self, target: Target) -> list[int]:
+        return [gap for gap in target.gaps if gap <= self.components]

@@ -18,6 +18,8 @@ class Target:
     law: Law
     filter: Filter
     components: int
+    # The gaps to measure at, where they are those of another law.
+    given_gaps: list[int] | None = None
 
     @property
     def truth(self) -> Truth:
@@ -25,7 +27,7 @@ class Target:
 
     @cached_property
     def gaps(self) -> list[int]:
-        return self.truth.gaps(self.components)
+        return self.given_gaps or self.truth.gaps(self.components)
 
     @cached_property
     def whole(self) -> Array:

@@ -40,7 +40,9 @@ def _selected(table: pd.DataFrame, expectation: Expectation | RateExpectation) -
 def _faults(row: Any, expectation: Expectation) -> Iterator[str]:
     for column in ("verdict", "verdict_printed", "verdict_corrected"):
         if (allowed := getattr(expectation, column)) and getattr(row, column) not in allowed:
-            yield f"{column} is {getattr(row, column)}, expected {' or '.join(allowed)}"
+            reason = getattr(row, "reason", "")
+            why = f"; {reason}" if isinstance(reason, str) and reason else ""
+            yield f"{column} is {getattr(row, column)}, expected {' or '.join(allowed)}{why}"
     target, tolerance = expectation.exponent, expectation.tolerance
     if tolerance and not abs(row.measured - target) <= tolerance:
         found = "unresolved" if np.isnan(row.measured) else f"{row.measured:.4f}"

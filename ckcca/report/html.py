@@ -18,7 +18,7 @@ from ckcca.config import Study
 from ckcca.figures.pages import Page
 from ckcca.report.expectations import broken_rows
 from ckcca.report.findings import findings, introduction, paper
-from ckcca.report.summary import verdict_counts
+from ckcca.report.summary import reason_counts, verdict_counts
 from ckcca.report.typeset import Typesetter
 from ckcca.report.wording import MEANINGS
 from ckcca.study.csv_files import Reader
@@ -115,7 +115,10 @@ def report_html(read: Reader, study: Study, simulated_with: list[str]) -> str:
         not_audited=NOT_AUDITED,
         headline=figures.pop("headline", None) or next(iter(figures.values()), None),
         figures=list(figures.values()),
-        verdicts=verdict_counts(verdicts, ["claim", "scenario"]).groupby("claim", sort=False),
+        verdicts=verdict_counts(verdicts, ["claim", "scenario", "scope"]).groupby(
+            "claim", sort=False
+        ),
+        reasons=reason_counts(verdicts, [claim.name for claim in study.own_claims]),
         formulas={claim.name: claim for claim in study.claims},
         rates=rates.groupby("scenario", sort=False),
         schedules=schedules[CHOICE_COLUMNS.split()],

@@ -11,6 +11,7 @@ from ckcca.figures.selection import components_suffix, smoothness
 from ckcca.report import excerpt
 from ckcca.report.tex_text import LETTER_MACRO, lines
 from ckcca.study.csv_files import Reader
+from ckcca.study.verdicts import SIMULATED_ONLY
 
 # With its caption, this many lines fit the article class's page at 10, 11 or 12 points.
 PAGE_LINES = 36
@@ -27,8 +28,8 @@ MARKS = {
 }
 _GLOSSES = {
     "tight": " (as fast as claimed)",
-    "slack": " (faster than claimed)",
-    "violated": " (slower than claimed)",
+    "slack": " (holds with room to spare)",
+    "violated": " (false)",
 }
 _SYMBOLS = {"hs": "HS error", "subspace_x": "$d_X$", "subspace_y": "$d_Y$"}
 # Sizes are absolute, so that the table fits whatever the document's own are.
@@ -157,7 +158,9 @@ def _caption(rows: pd.DataFrame, layout: Layout, subject: str, extent: str) -> s
     )
     parts = [
         rf"Exponents of $1/m$ for {subject}, with 95\% intervals (rounded up), the sizes fitted "
-        r"and the limit derived for $m\to\infty$, which a slope may not have reached.",
+        r"and the limit measured for $m\to\infty$, on which the verdicts rest.",
+        "A method that reads rows has no limit, and is judged on the simulated sizes only."
+        * bool((rows.scope == SIMULATED_ONLY).any()),
         r"The smoothness is $r_*=\min(r,q,t)$." * ("smoothness" in rows),
         r"The ridge falls like $m^{-\theta}$." * bool(rows.theta.notna().any()),
         layout.explanation * bool(key),

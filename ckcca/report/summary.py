@@ -9,7 +9,7 @@ from ckcca.config import Study
 from ckcca.figures.selection import spoken
 from ckcca.report.wording import NO_VERDICT
 from ckcca.study.csv_files import Reader
-from ckcca.study.verdicts import VERDICTS
+from ckcca.study.verdicts import BEYOND_THE_SAMPLES, DECIDED, SIMULATED_ONLY, UNDECIDED, VERDICTS
 
 MAX_ROWS = 30
 
@@ -56,10 +56,37 @@ def claim_summary(verdicts: pd.DataFrame, own_claims: Sequence[str]) -> pd.Serie
     return pd.Series(by_claim, name="verdicts").rename_axis("claim")
 
 
+def reason_counts(verdicts: pd.DataFrame, own_claims: Sequence[str]) -> pd.DataFrame:
+    """Why rates are undecided. The built-in claims' silence is expected, and is left out."""
+    is_own_silence = verdicts.claim.isin(own_claims) & (verdicts.verdict == "no-claim")
+    rows = verdicts[verdicts.verdict.isin(UNDECIDED) | is_own_silence]
+    counts = rows.groupby(["claim", "reason"], sort=False).size()
+    return counts.rename("undecided").reset_index()[["claim", "undecided", "reason"]]
+
+
+def _scope_lines(verdicts: pd.DataFrame) -> list[str]:
+    lines = []
+    of_rows = spoken(verdicts[verdicts.scope == SIMULATED_ONLY])
+    for method, rows in of_rows.groupby("method", sort=False):
+        claims = ", ".join(rows.claim.unique())
+        lines.append(f"{method} reads rows, so its verdicts speak of {SIMULATED_ONLY}: {claims}.")
+    decided = verdicts[verdicts.verdict.isin(DECIDED)]
+    if beyond := int((decided.scope == BEYOND_THE_SAMPLES).sum()):
+        lines.append(
+            f"{beyond} of the {len(decided)} decided verdicts rest on sizes that no sample "
+            "reached; see `scope` and `limit_m`."
+        )
+    return ["", *lines] if lines else []
+
+
 def summary(read: Reader, study: Study, published: Collection[str], broken: list[str]) -> str:
     output, has_rates = Path(study.settings.output), bool(study.scenarios)
-    counts = claim_summary(read("verdicts"), [one.name for one in study.own_claims]).reset_index()
+    verdicts, own_claims = read("verdicts"), [one.name for one in study.own_claims]
+    counts = claim_summary(verdicts, own_claims).reset_index()
     lines = _aligned(counts) if len(counts) else ["", "No claim speaks of these rates."] * has_rates
+    if len(reasons := reason_counts(verdicts, own_claims)):
+        lines += _aligned(reasons.astype(str))
+    lines += _scope_lines(verdicts)
     if "calibration.csv" in published:
         lines += _aligned(rejection_summary(read("calibration")))
     made = {Path(name).parts[0] for name in published}

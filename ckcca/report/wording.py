@@ -10,12 +10,14 @@ from typing import Any
 
 import pandas as pd
 
+from ckcca.study.verdicts import BEYOND_THE_SAMPLES, SIMULATED_ONLY
+
 MEANINGS = {
     "tight": "the error falls as fast as claimed",
-    "slack": "the error falls faster than claimed",
-    "violated": "the error falls more slowly than claimed",
-    "pre-asymptotic": "the slope has not reached its limit",
-    "unresolved": "the data cannot tell",
+    "slack": "the claim holds with room to spare",
+    "violated": "the claim is false",
+    "pre-asymptotic": "a curve still bends where it ends",
+    "unresolved": "the lattice or the replicates cannot tell",
     "mismatch": "the noise is not as predicted, so something is broken",
 }
 NO_VERDICT = "no verdict: its quantity was not measured, or its formula is silent or unknown here"
@@ -74,6 +76,25 @@ def place(row: Any) -> str:
     """Where a rate was measured."""
     theta = "" if pd.isna(row.theta) else rf" at $\theta = {row.theta:.3g}$"
     return f"{quoted(row.scenario)}{theta}"
+
+
+def finding(row: Any) -> str:
+    """The exponent that a verdict rests on, and where it comes from."""
+    if row.scope == SIMULATED_ONLY:
+        return (
+            f"{exponent(row.measured)} is measured. That method reads rows, so its verdict speaks "
+            f"of {SIMULATED_ONLY}."
+        )
+    if pd.isna(row.limit):
+        found = f"the limit is measured to be at most {exponent(row.limit_high)}"
+    else:
+        found = f"the limit is measured as {exponent(row.limit)}"
+    if row.scope == BEYOND_THE_SAMPLES:
+        found += ", from sizes that no sample reached"
+    slope = (
+        "" if pd.isna(row.measured) else f" The real samples' slope is {exponent(row.measured)}."
+    )
+    return f"{found}.{slope}"
 
 
 def tally(verdicts: pd.Series, noun: str = "rate") -> str:

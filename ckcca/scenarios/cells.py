@@ -41,9 +41,12 @@ class Cells(CircleFamily):
         margins = [table.sum(axis=others) for others in ((1, 2), (0, 2), (0, 1))]
         if not np.allclose(margins, 1 / n, rtol=1e-12, atol=0):
             raise ValueError("probabilities must have uniform margins; fractions like 1/3 help")
-        if self.points and self.points % n:
+        if self.points and not self.allows(self.points):
             raise ValueError(f"points must be a multiple of the {n} cells")
         return self
+
+    def allows(self, points: int) -> bool:
+        return super().allows(points) and points % len(self.probabilities) == 0
 
     def _latent(self) -> list[Array]:
         """V_YX, V_YZ and V_ZX of the latent cells."""
@@ -120,19 +123,6 @@ class Cells(CircleFamily):
         basis = loadings @ np.linalg.pinv(root, rcond=1e-12, hermitian=True)
         truth = Truth.projected(values, basis @ right.T, basis @ left)
         return Population(self.eigenvalues(frequencies), pairs[0], pairs[1], pairs[2], truth)
-
-    def untruncated_bias(self, kept: Callable[[Array], Array]) -> float:
-        waves = self._latent_waves()
-        yx, yz, zx = (waves @ pair @ waves.conj().T for pair in self._latent())
-        whole, shrunk = self._aliased(np.ones_like), self._aliased(kept)
-        half = self._aliased(lambda k: np.sqrt(kept(k)))
-        exact, ridged = (yx - (yz * overlap) @ zx for overlap in (whole, shrunk))
-        square = (
-            shrunk @ np.abs(ridged) ** 2 @ shrunk
-            - 2 * half @ (ridged * exact.conj()).real @ half
-            + whole @ np.abs(exact) ** 2 @ whole
-        )
-        return math.sqrt(max(square, 0))
 
     def lattice_probabilities(self, points: int) -> Array:
         given = self._lattice_profiles(points)

@@ -13,10 +13,16 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import Field
 
-from ckcca.operators.filters import Filter
 from ckcca.operators.moments import Array, Covariances, RunningMoments
 from ckcca.scenarios.draw import Draw
-from ckcca.scenarios.family import MAX_COUNTED_SIZE, CanonicalFunctions, Family, Law
+from ckcca.scenarios.family import (
+    MAX_COUNTED_SIZE,
+    TWIN_SHARE,
+    CanonicalFunctions,
+    Family,
+    Law,
+    Twin,
+)
 from ckcca.scenarios.finite import MAX_POINTS, FiniteLaw, pair_margins
 from ckcca.scenarios.fourier import FourierSums
 from ckcca.scenarios.population import Blocks, Population, Side
@@ -56,15 +62,15 @@ class CircleFamily(Family):
     def population(self, frequencies: int) -> Population: ...
 
     @abstractmethod
-    def untruncated_bias(self, kept: Callable[[Array], Array]) -> float:
-        """‖V_ε − V‖_HS on the whole circle, given h as a function of the frequency."""
-
-    @abstractmethod
     def lattice_probabilities(self, points: int) -> Array: ...
 
     @abstractmethod
     def sampler(self) -> Sampler:
         """Draws of shape (3, size) on the continuous circle, to be read modulo 1."""
+
+    def allows(self, points: int) -> bool:
+        """Whether the law can lie on a lattice of this many points."""
+        return points >= 3
 
     def largest_size(self) -> int:
         return MAX_COUNTED_SIZE if self.points else super().largest_size()
@@ -125,15 +131,6 @@ class _OnCircle(Law):
     def kappas(self) -> Sequence[float]:
         return [math.sqrt(values.sum()) for values in self.population.eigenvalues]
 
-    def ideal_profile(self, epsilon: float, spectral_filter: Filter) -> Array:
-        def kept(frequency: Array) -> Array:
-            values = self.family.eigenvalue(frequency).ravel()
-            return (values * spectral_filter(values, epsilon)).reshape(frequency.shape)
-
-        nodes, weights = series_rule()
-        dimension = float(2 * weights @ kept(nodes + 1))
-        return np.array([self.family.untruncated_bias(kept), *[dimension] * 3])
-
 
 class LatticeLaw(_OnCircle, FiniteLaw):
     def __init__(self, family: CircleFamily, points: int) -> None:
@@ -163,6 +160,17 @@ class LatticeLaw(_OnCircle, FiniteLaw):
         signs, pairs = (-1.0) ** np.arange(self.points), pair_margins(self.probabilities)
         return all(np.abs([signs @ pair, pair @ signs]).max() < 1e-14 for pair in pairs)
 
+    def for_the_bias(self) -> Law:
+        """The same frequencies on the whole circle, where V's tail is known and none is aliased."""
+        return CircleLaw(self.family.model_copy(update={"points": None}), self.frequencies)
+
+    def twin(self) -> Twin:
+        """It has the same parity, because an even lattice lacks one feature."""
+        candidates = range(self.points % 2, 3 * self.points + 1, 2)
+        others = [one for one in candidates if one != self.points and self.family.allows(one)]
+        points = min(others, key=lambda one: abs(one - TWIN_SHARE * self.points))
+        return Twin(LatticeLaw(self.family, points), points / self.points)
+
     def canonical_functions(self, side: Side, count: int) -> CanonicalFunctions:
         return self.family.canonical_functions(side, count, self.frequencies, self.points)
 
@@ -171,6 +179,11 @@ class CircleLaw(_OnCircle, StreamedLaw):
     spans_everything = True
     # By symmetry, one point is as outlying as any other, so a few tell.
     fourth_moment_rows = 2**12
+    how_to_refine = "lower `tolerance`"
+
+    def twin(self) -> Twin:
+        frequencies = math.floor(TWIN_SHARE * self.frequencies) or 2
+        return Twin(CircleLaw(self.family, frequencies), frequencies / self.frequencies)
 
     @cached_property
     def _sampler(self) -> Sampler:

@@ -1,5 +1,6 @@
 """`custom`: a scenario class in the user's own Python file."""
 
+import copy
 import math
 import re
 from abc import ABC, abstractmethod
@@ -12,9 +13,8 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike
 from pydantic import BeforeValidator, Field, PlainValidator
 
-from ckcca.operators.filters import Filter
 from ckcca.operators.moments import Array, Covariances
-from ckcca.scenarios.family import Family, Law
+from ckcca.scenarios.family import TWIN_SHARE, Family, Law, Twin
 from ckcca.scenarios.population import Blocks, Population
 from ckcca.scenarios.regularity import Regularity, stated_exponents
 from ckcca.scenarios.streamed import PILOT_ROWS, StreamedLaw
@@ -67,6 +67,9 @@ class Custom(Family):
     source: Annotated[UserCode, PlainValidator(UserCode.parse)] = Field(alias="class")
     parameters: Annotated[dict[str, Any], BeforeValidator(_typed)] = Field(default_factory=dict)
 
+    def states_exponents(self) -> bool:
+        return True
+
     def law(self, smallest_epsilon: float) -> Law:
         try:
             return CustomLaw(self.source, self.source(**self.parameters))
@@ -88,6 +91,8 @@ def _eigenbasis(covariance: Array) -> tuple[Array, Array]:
 
 
 class CustomLaw(StreamedLaw):
+    how_to_refine = "give the class more features"
+
     def __init__(self, source: UserCode, scenario: Any) -> None:
         if not isinstance(scenario, Scenario):
             raise ValueError("it must be a subclass of ckcca.Scenario")
@@ -195,6 +200,20 @@ class CustomLaw(StreamedLaw):
     def kappas(self) -> Sequence[float]:
         return [float(np.linalg.norm(rows, axis=1).max()) for rows in self._pilot]
 
-    def resolves(self, epsilon: float, spectral_filter: Filter) -> bool:
+    def twin(self) -> Twin | None:
+        """If the class says that it truncates a larger law, the twin truncates it further."""
+        has_resolves = type(self._scenario).resolves is not Scenario.resolves
+        if self._regularity == Regularity() and not has_resolves:
+            return None
+        shorter = copy.copy(self)
+        vars(shorter).pop("population", None)
+        shorter._eigenbases = []
+        for values, vectors in self._eigenbases:
+            # The eigenvalues are in rising order.
+            dropped = len(values) - math.ceil(TWIN_SHARE * len(values))
+            shorter._eigenbases.append((values[dropped:], vectors[:, dropped:]))
+        return Twin(shorter, TWIN_SHARE)
+
+    def resolves(self, epsilon: float) -> bool:
         with self._source.running():
             return bool(self._scenario.resolves(epsilon))

@@ -3,31 +3,33 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import BeforeValidator, Field, PlainValidator, ValidationInfo, model_validator
 
-from ckcca.operators.filters import Filter
 from ckcca.operators.moments import Array
-from ckcca.scenarios.family import RESOLUTION, Law
+from ckcca.scenarios.family import TWIN_SHARE, Law, Twin
 from ckcca.scenarios.finite import pair_margins
 from ckcca.scenarios.kernels import FOR_EACH_BLOCK, KernelFamily, Kernels
 from ckcca.scenarios.lattice_choice import (
     MAX_CELLS,
-    SHOWN_SHARE,
     Solved,
     coarsest_lattice,
     fine_enough,
+    missed_dependence,
 )
-from ckcca.scenarios.quadrature import Lattice, Quadrature
+from ckcca.scenarios.quadrature import REFINEMENT, Lattice, Quadrature, cell_count
 from ckcca.scenarios.regularity import UNKNOWN, Regularity
 from ckcca.scenarios.tabulated import Operators, Support, TableLaw, margins_of
 from ckcca.support.fields import LISTED, Number, Settings, Whole, array
 from ckcca.support.user_code import UserCode
 
 MAX_AXES = 9
+# Gauss–Legendre nodes cost the square of their number.
+MAX_AXIS_POINTS = 2**14
+# A lattice of the user's choice stands for the density if no singular value is further off.
+_SPECTRUM_TOLERANCE = 0.02
 
 
 def _box(value: Any, info: ValidationInfo) -> Array:
@@ -38,7 +40,7 @@ def _box(value: Any, info: ValidationInfo) -> Array:
 
 
 Box = Annotated[Array, PlainValidator(_box)]
-Counts = Annotated[tuple[Annotated[Whole, Field(ge=2)], ...], LISTED]
+Counts = Annotated[tuple[Annotated[Whole, Field(ge=2, le=MAX_AXIS_POINTS)], ...], LISTED]
 
 
 class Bounds(Settings):
@@ -97,13 +99,22 @@ class Density(KernelFamily):
                 f"points gives {math.prod(counts):,} cells; the limit is {MAX_CELLS:,}"
             )
         axes = zip(self._coarsest(), counts, strict=True)
-        return DensityLaw(self, tuple(axis._replace(points=count) for axis, count in axes))
+        law = DensityLaw(self, tuple(axis._replace(points=count) for axis, count in axes))
+        self.refuse_doubtful_rank(pair_margins(law.probabilities), law.supports, self.tolerance)
+        return law
 
     def settled(self, largest_epsilon: float, smallest_epsilon: float) -> Self:
         if self.points:
             return self
         epsilons = largest_epsilon, smallest_epsilon
-        lattice = fine_enough(self.density, self._coarsest(), self.solve, self.tolerance, epsilons)
+        lattice = fine_enough(
+            self.density,
+            self._coarsest(),
+            self.solve,
+            self.leading_values,
+            self.tolerance,
+            epsilons,
+        )
         counts = {b: [axis.points for axis in lattice if axis.block == b] for b in self.boxes()}
         return self.model_copy(update={"points": PointCounts.model_validate(counts)})
 
@@ -116,7 +127,7 @@ class Density(KernelFamily):
     ) -> tuple[list[Support], float]:
         supports, left_out = [], 0.0
         for block, points, margin in zip("xyz", quadrature.points, margins, strict=True):
-            support, lost = Support(points, points[:, :0], True), 0.0
+            support, lost = Support.of_every_function(points), 0.0
             if block in self.boxes():
                 support, lost = self.pivoted_support(block, points, margin)
             supports.append(support)
@@ -129,10 +140,22 @@ class Density(KernelFamily):
         supports, left_out = self.supports(quadrature, margins_of(pairs))
         return Solved(Operators(pairs, supports).population, left_out)
 
+    def leading_values(self, lattice: Lattice) -> Array:
+        """V's, at less cost than solving the lattice."""
+        quadrature = Quadrature(self.density, lattice)
+        pairs = quadrature.pair_margins()
+        supports = [
+            self.pivoted_support(block, points, margin)[0]
+            if block in self.boxes() and not self.is_strict(block)
+            else Support.of_every_function(points)
+            for block, points, margin in zip(
+                "xyz", quadrature.points, margins_of(pairs), strict=True
+            )
+        ]
+        return Operators(pairs, supports).leading_values()
+
 
 class DensityLaw(TableLaw):
-    resolution = RESOLUTION * SHOWN_SHARE
-
     def __init__(self, family: Density, lattice: Lattice) -> None:
         self._family, self.lattice = family, lattice
         self.cells = self.probabilities.size
@@ -148,9 +171,18 @@ class DensityLaw(TableLaw):
     def regularity(self) -> Regularity:
         return self._family.exponents()
 
-    @cached_property
-    def _finer(self) -> Solved:
-        return self._family.solve(tuple(axis.refined() for axis in self.lattice))
+    @property
+    def supports(self) -> Sequence[Support]:
+        return self._operators.supports
 
-    def ideal_profile(self, epsilon: float, spectral_filter: Filter) -> Array:
-        return self._finer.profile(epsilon, spectral_filter)
+    def twin(self) -> Twin:
+        """A finer one where that fits, because a lattice is chosen to be only just fine enough."""
+        for share in (REFINEMENT, TWIN_SHARE):
+            lattice = tuple(axis.refined(share) for axis in self.lattice)
+            if cell_count(lattice) <= 2 * MAX_CELLS:
+                break
+        return Twin(DensityLaw(self._family, lattice), share)
+
+    def has_the_spectrum(self) -> bool:
+        allowed = max(_SPECTRUM_TOLERANCE, self._family.tolerance)
+        return missed_dependence(self.lattice, self._family.leading_values) <= allowed

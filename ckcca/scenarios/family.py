@@ -4,18 +4,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, Self
 
-import numpy as np
 from numpy.random import Generator
 
-from ckcca.operators.filters import Filter
 from ckcca.operators.moments import Array, Covariances
 from ckcca.scenarios.draw import Draw
 from ckcca.scenarios.population import Blocks, Population, Side
 from ckcca.scenarios.regularity import Regularity
 from ckcca.support.fields import Settings
 
-# A lattice or basis resolves an ε if its bias and N(ε) are within this share of its law's.
-RESOLUTION = 0.02
+# A twin has this share of the points on each axis, or of the features of each block.
+TWIN_SHARE = 2 / 3
 MAX_FEATURES = 1024
 MAX_STREAMED_SIZE = 10**12
 # numpy's binomial squares a deviation in 64-bit integers, which could overflow near 1e18.
@@ -32,6 +30,14 @@ class CanonicalFunctions(NamedTuple):
     outside: Array
 
 
+class Twin(NamedTuple):
+    """The same law on another lattice or basis. What the two disagree on is not resolved."""
+
+    law: "Law"
+    # Its points on an axis, or its features, as a share of the law's own.
+    share: float
+
+
 class Law(ABC):
     """A joint law of X, Y and Z with kernels, in the eigenbases of its covariances.
 
@@ -43,8 +49,8 @@ class Law(ABC):
     spans_everything = False
     # For each block, whether its points are mere labels.
     categorical = (False, False, False)
-    # How close the bias and N(ε) must be to those of the law that this one stands for.
-    resolution = RESOLUTION
+    # What a user can do where the lattice or basis is too coarse.
+    how_to_refine = "raise `points`"
 
     @property
     def regularity(self) -> Regularity:
@@ -75,6 +81,21 @@ class Law(ABC):
         """Random matrices with the mean square of √m·(Ŝ − S), for the first-order variance."""
 
     @abstractmethod
+    def shared_fluctuations(self, laws: Sequence[Self], count: int) -> list[list[Covariances]]:
+        """Draws of the normal limit of √m·(Ŝ − S), each for all of `laws`: this one and its twins.
+
+        The laws share each draw's randomness, so that they differ by the lattice and not by luck.
+        """
+
+    @abstractmethod
+    def whole_population(self) -> Draw:
+        """A draw with the population's fourth moments, for methods that estimate their noise."""
+
+    @abstractmethod
+    def twin(self) -> Twin | None:
+        """None if the law stands for nothing but itself."""
+
+    @abstractmethod
     def cost(self, sizes: Sequence[int]) -> tuple[float, float]:
         """Rough seconds and megabytes for one stream."""
 
@@ -82,15 +103,17 @@ class Law(ABC):
         """A law that spans everything provides this, for methods with kernels of their own."""
         raise NotImplementedError
 
-    def ideal_profile(self, epsilon: float, spectral_filter: Filter) -> Array:
-        """`Population.profile` of the infinite-dimensional law that this one stands for."""
-        return self.population.profile(epsilon, spectral_filter)
+    def for_the_bias(self) -> "Law":
+        """The law whose bias is measured. It needs no sample, so it may be a more exact one."""
+        return self
 
-    def resolves(self, epsilon: float, spectral_filter: Filter) -> bool:
-        here = self.population.profile(epsilon, spectral_filter)
-        ideal = self.ideal_profile(epsilon, spectral_filter)
-        # The absolute term is the rounding of a bias that comes from a difference of squares.
-        return bool(np.allclose(here, ideal, rtol=self.resolution, atol=3e-8))
+    def has_the_spectrum(self) -> bool:
+        """Whether V's leading singular values are those of the law that this one stands for."""
+        return True
+
+    def resolves(self, epsilon: float) -> bool:
+        """False where the law's author says that it stands for nothing at this ε."""
+        return True
 
 
 class Family(Settings):
@@ -105,6 +128,10 @@ class Family(Settings):
 
     def knows_smoothness(self) -> bool:
         return True
+
+    def states_exponents(self) -> bool:
+        """Whether the exponents are the user's word, and not derived by the family."""
+        return False
 
     def settled(self, largest_epsilon: float, smallest_epsilon: float) -> Self:
         """With any costly choice made, so that each job need not make it again."""

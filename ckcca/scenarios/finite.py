@@ -5,6 +5,7 @@ from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
+from typing import Self
 
 import numpy as np
 from numpy.random import Generator
@@ -53,26 +54,60 @@ class FiniteLaw(Law):
 
     def fluctuations(self, count: int, rng: Generator) -> list[Covariances]:
         """The normal limit of the counts. With a direction for each cell it is exact."""
-        probabilities = self.probabilities
-        roots = np.sqrt(probabilities)
+        shape = self.probabilities.shape
         exact = self.cells <= count
         directions = []
         for index in range(count):
             if exact:
-                weights = math.sqrt(count) * np.eye(1, self.cells, index).reshape(roots.shape)
+                noise = math.sqrt(count) * np.eye(1, self.cells, index).reshape(shape)
             else:
-                weights = rng.standard_normal(roots.shape)
-            weights *= roots
-            weights -= weights.sum() * probabilities
-            directions.append(_products(self.features, *pair_margins(weights)))
+                noise = rng.standard_normal(shape)
+            directions.append(self._fluctuation(noise))
         return directions
+
+    def shared_fluctuations(self, laws: Sequence[Self], count: int) -> list[list[Covariances]]:
+        from scipy.fft import idctn
+
+        # A lattice that spans less than this one is padded, so that a wave lies at one place.
+        paddings = [law.steps_short_of(self) for law in laws]
+        shapes = [
+            np.add(law.probabilities.shape, 2 * n) for law, n in zip(laws, paddings, strict=True)
+        ]
+        rng = np.random.default_rng(0)
+        draws: list[list[Covariances]] = []
+        for _ in range(count):
+            waves = rng.standard_normal(np.max(shapes, axis=0))
+            draws.append([])
+            for law, padding, (x, y, z) in zip(laws, paddings, shapes, strict=True):
+                # An orthonormal transform keeps noise white, and every lattice gets its long waves.
+                noise = idctn(waves[:x, :y, :z], norm="ortho")
+                inner = slice(padding, -padding or None)
+                draws[-1].append(law._fluctuation(noise[inner, inner, inner]))
+        return draws
+
+    def steps_short_of(self, finer: Self) -> int:
+        """How many of its own steps it lacks, at each end of each axis, to span as much."""
+        return 0
+
+    @cached_property
+    def _roots(self) -> Array:
+        return np.sqrt(self.probabilities)
+
+    def _fluctuation(self, noise: Array) -> Covariances:
+        """What white noise on the cells does to the covariances. It overwrites the noise."""
+        noise *= self._roots
+        noise -= noise.sum() * self.probabilities
+        return _products(self.features, *pair_margins(noise))
+
+    def whole_population(self) -> Draw:
+        return CountedDraw(self, self.probabilities, 1)
 
     def cost(self, sizes: Sequence[int]) -> tuple[float, float]:
         return 3e-8 * self.cells * len(sizes), 5e-5 * self.cells
 
 
 class CountedDraw(Draw):
-    def __init__(self, law: FiniteLaw, counts: NDArray[np.int64], size: int) -> None:
+    def __init__(self, law: FiniteLaw, counts: NDArray, size: int) -> None:
         self._law, self._counts = law, counts
         self._xy, xz, yz = (pair / size for pair in pair_margins(counts))
         margins = self._xy.sum(1), self._xy.sum(0), xz.sum(0)

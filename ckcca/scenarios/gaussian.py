@@ -12,7 +12,14 @@ from pydantic import Field, model_validator
 
 from ckcca.operators.filters import Filter, tikhonov
 from ckcca.operators.moments import Array
-from ckcca.scenarios.family import MAX_COUNTED_SIZE, CanonicalFunctions, Family, Law
+from ckcca.scenarios.family import (
+    MAX_COUNTED_SIZE,
+    TWIN_SHARE,
+    CanonicalFunctions,
+    Family,
+    Law,
+    Twin,
+)
 from ckcca.scenarios.finite import MAX_POINTS
 from ckcca.scenarios.population import Blocks, Population, Side, Truth
 from ckcca.scenarios.regularity import Regularity
@@ -21,6 +28,14 @@ from ckcca.scenarios.tabulated import Support, TableLaw
 from ckcca.support.fields import Number, Whole
 
 VARIANCE_NODES = 120
+# Of the largest basis. The eigenfunctions of smaller ones are lost in rounding.
+_SMALLEST_EIGENVALUE = 1e-24
+# More singular functions than any study measures.
+_EXACT_FUNCTIONS = 32
+# Outliers carry the noise at a small ε, so weighted points are drawn this many times as wide.
+_WIDENING = 3.0
+# How near a lattice's leading singular values must be to Mehler's, as a share of the first.
+_SPECTRUM_TOLERANCE = 0.01
 
 Correlation = Annotated[Number, Field(ge=-0.98, le=0.98)]
 
@@ -77,15 +92,25 @@ class GaussianLaw(StreamedLaw):
     spans_everything = True
     # Rare pairs of outliers carry the fourth moments.
     fourth_moment_rows = 2**20
+    how_to_refine = "lower `tolerance`, or set `points`"
 
-    def __init__(self, family: Gaussian, smallest_epsilon: float) -> None:
-        self.family = family
+    def __init__(self, family: Gaussian, smallest_epsilon: float, share: float = 1.0) -> None:
+        """`share` keeps only that part of the features that `smallest_epsilon` asks for."""
+        self.family, self._smallest_epsilon, self._share = family, smallest_epsilon, share
         self._width = math.sqrt(1 + 8 * family.gamma)
         # The kernel's eigenvalues are (1 − decay)·decay^k, so those from K on sum to decay^K.
         self._decay = (self._width - 1) / (self._width + 1)
-        self._reference_rank = self._rank_for(1e-24)
+        self._reference_rank = self._rank_for(_SMALLEST_EIGENVALUE)
         target = family.tolerance * min(smallest_epsilon, 1)
-        self.dimension = min(self._rank_for(target), self._reference_rank)
+        rank = min(self._rank_for(target), self._reference_rank)
+        self.dimension = max(round(share * rank), 2)
+
+    def twin(self) -> Twin:
+        fewer = GaussianLaw(self.family, self._smallest_epsilon, TWIN_SHARE * self._share)
+        return Twin(fewer, TWIN_SHARE)
+
+    def for_the_bias(self) -> Law:
+        return GaussianLaw(self.family, _SMALLEST_EIGENVALUE)
 
     def _rank_for(self, left_out: float) -> int:
         return math.ceil(math.log(left_out) / math.log(self._decay)) + 2
@@ -153,6 +178,11 @@ class GaussianLaw(StreamedLaw):
         order, signed = self._spectrum(len(hermite))
         x = hermite[order - 1].T
         truth = Truth.projected(np.abs(signed), x, x * np.copysign(1, signed))
+        # As a norm of residuals: from a difference of squares, it would be off by 1e-8.
+        leading = slice(_EXACT_FUNCTIONS)
+        residuals = hermite @ x[:, leading]
+        residuals[order[leading] - 1, np.arange(_EXACT_FUNCTIONS)] -= 1
+        truth.x_outside[leading] = truth.y_outside[leading] = np.linalg.norm(residuals, axis=0)
         return Population((basis.eigenvalues,) * 3, yx, yz, zx, truth)
 
     def _spectrum(self, count: int) -> tuple[NDArray[np.intp], Array]:
@@ -208,9 +238,6 @@ class GaussianLaw(StreamedLaw):
         partial = -precision[0, 1] / math.sqrt(precision[0, 0] * precision[1, 1])
         return float(polynomials[0] ** 2 @ (for_x * for_y) @ partial ** np.arange(VARIANCE_NODES))
 
-    def ideal_profile(self, epsilon: float, spectral_filter: Filter) -> Array:
-        return self._reference[0].profile(epsilon, spectral_filter)
-
     @property
     def kappas(self) -> Sequence[float]:
         return 1.0, 1.0, 1.0
@@ -227,6 +254,11 @@ class GaussianLaw(StreamedLaw):
     def draw(self, size: int, rng: Generator) -> Array:
         return np.linalg.cholesky(self.family.correlations()) @ rng.standard_normal((3, size))
 
+    def weighted_points(self, size: int, rng: Generator) -> tuple[Array, Array]:
+        standard = _WIDENING * rng.standard_normal((3, size))
+        weights = np.exp(-(1 - _WIDENING**-2) * np.sum(standard**2, axis=0) / 2)
+        return np.linalg.cholesky(self.family.correlations()) @ standard, weights / weights.sum()
+
     @property
     def axes(self) -> Sequence[Array]:
         return [self._basis.rotation] * 3
@@ -239,8 +271,6 @@ class GaussianLaw(StreamedLaw):
 
 class GaussianLattice(TableLaw):
     """The density on even steps, where sums converge to its integrals faster than any power."""
-
-    resolution = 5e-4
 
     def __init__(self, continuous: GaussianLaw, points: int) -> None:
         self._continuous = continuous
@@ -271,14 +301,18 @@ class GaussianLattice(TableLaw):
     def regularity(self) -> Regularity:
         return self._continuous.regularity
 
-    def ideal_profile(self, epsilon: float, spectral_filter: Filter) -> Array:
-        return self._continuous.ideal_profile(epsilon, spectral_filter)
+    def twin(self) -> Twin:
+        points = max(math.floor(TWIN_SHARE * len(self._nodes)), 2)
+        return Twin(GaussianLattice(self._continuous, points), points / len(self._nodes))
 
-    @cached_property
-    def _has_the_spectrum(self) -> bool:
+    def steps_short_of(self, finer: Self) -> int:
+        step = self._nodes[1] - self._nodes[0]
+        return max(round((finer._nodes[-1] - self._nodes[-1]) / step), 0)
+
+    def for_the_bias(self) -> Law:
+        return self._continuous.for_the_bias()
+
+    def has_the_spectrum(self) -> bool:
         found = self.population.truth.singular_values[:8]
         exact = self._continuous.population.truth.singular_values[: len(found)]
-        return bool(np.abs(found - exact).max() <= self.resolution * exact[0] + 1e-10)
-
-    def resolves(self, epsilon: float, spectral_filter: Filter) -> bool:
-        return self._has_the_spectrum and super().resolves(epsilon, spectral_filter)
+        return bool(np.abs(found - exact).max() <= _SPECTRUM_TOLERANCE * exact[0] + 1e-10)

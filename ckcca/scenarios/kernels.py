@@ -1,7 +1,7 @@
 """The keys that choose a kernel for each block, and its features on a set of points."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -9,8 +9,9 @@ from pydantic import BeforeValidator, Field, PlainValidator, ValidationInfo, mod
 
 from ckcca.operators.moments import Array
 from ckcca.scenarios.family import MAX_COUNTED_SIZE, MAX_FEATURES, Family
+from ckcca.scenarios.population import Blocks
 from ckcca.scenarios.regularity import StatedExponents
-from ckcca.scenarios.tabulated import Support
+from ckcca.scenarios.tabulated import Operators, Support
 from ckcca.support.fields import Number, Positive, Settings, Whole, array, suggestion
 from ckcca.support.user_code import UserCode
 
@@ -21,6 +22,8 @@ KERNELS = ("linear", "polynomial", *STRICT)
 MAX_FEATURE_ENTRIES = 2**25
 # A share of the kernel's variance that is rounding.
 ROUNDING = 1e-14
+# A kernel whose last eigenvalue is above this share of its first has clearly reached its rank.
+_CLEAR_END = 1e-7
 
 Gram = Callable[[Array, Array], Array]
 
@@ -89,6 +92,9 @@ class KernelFamily(Family):
         """Stating an exponent changes no sample."""
         return {key: value for key, value in super().identity().items() if key != "regularity"}
 
+    def states_exponents(self) -> bool:
+        return bool(self.regularity)
+
     def largest_size(self) -> int:
         return MAX_COUNTED_SIZE
 
@@ -121,6 +127,39 @@ class KernelFamily(Family):
         distinct = len(np.unique(points, axis=0)) == len(points)
         return len(points) == 1 or (distinct and self.is_strict(block))
 
+    def refuse_doubtful_rank(
+        self, pairs: Blocks, supports: Sequence[Support], tolerance: float
+    ) -> None:
+        """V counts a function fully however small its eigenvalue, even one lost in rounding.
+
+        So where a kernel's eigenvalues fade into rounding, V must not depend on what lies beyond.
+        """
+        doubtful = [
+            block
+            for block, support in zip("xyz", supports, strict=True)
+            if self.kernel_name(block) != "linear" and _fades_into_rounding(support)
+        ]
+        if not doubtful or self.universal is not None:
+            return
+        widened = [
+            Support.of_every_function(support.points) if block in doubtful else support
+            for block, support in zip("xyz", supports, strict=True)
+        ]
+        cut, whole = (Operators(pairs, one).leading_values() for one in (supports, widened))
+        worst = np.argmax(np.abs(cut - whole))
+        if abs(cut[worst] - whole[worst]) > tolerance:
+            remedy = (
+                "lower degree, or bring gamma times the squared points nearer to 1"
+                if self.kernel_name(doubtful[0])
+                else "set `universal: true` if the kernel is strictly positive definite, as an "
+                "RBF is, or `universal: false` if its rank is finite"
+            )
+            raise ValueError(
+                f"kernel.{doubtful[0]} has eigenvalues that are lost in rounding, and they matter: "
+                f"singular value {worst + 1} is {cut[worst]:.3g} without them, and may be "
+                f"{whole[worst]:.3g}; {remedy}"
+            )
+
     def whole_support(self, block: str, points: Array) -> Support:
         """With as many features as the Gram matrix has rank."""
         kernel, spans = getattr(self.kernel, block), self.spans_everything(block, points)
@@ -140,6 +179,17 @@ class KernelFamily(Family):
         rows, left_out = _pivoted_root(block, self.gram(block, points.shape[1]), points, margin)
         spans = self.spans_everything(block, points)
         return Support(points, math.sqrt(self.scale) * rows, spans), self.scale * left_out
+
+
+def _fades_into_rounding(support: Support) -> bool:
+    """Whether its features stop short of its points, with no clear end to their eigenvalues."""
+    count, rank = support.features.shape
+    if support.spans_everything or rank in (0, count):
+        return False
+    # At unit diagonal, where the rank was read.
+    norms = np.linalg.norm(support.features, axis=1, keepdims=True)
+    values = np.linalg.svdvals(support.features / np.maximum(norms, 1e-150)) ** 2
+    return values[-1] < _CLEAR_END * values[0]
 
 
 def _checked(block: str, matrix: Any, shape: tuple[int, int]) -> Array:

@@ -2,16 +2,17 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
 from ckcca.operators.filters import Filter, tikhonov
 from ckcca.operators.moments import Array
-from ckcca.scenarios.family import RESOLUTION
 from ckcca.scenarios.kernels import Gram
 from ckcca.scenarios.population import Population
 from ckcca.scenarios.quadrature import REFINEMENT, Axis, Lattice, Quadrature, cell_count, evaluate
+from ckcca.scenarios.tabulated import LEADING_VALUES
 from ckcca.support.user_code import UserCode
 
 MAX_CELLS = 2**22
@@ -20,7 +21,8 @@ MAX_CELLS = 2**22
 BUDGETS = ((2**20, 640), (2**19, 200))
 # If the error falls only like 1/points, one refinement shows this share of it.
 SHOWN_SHARE = 1 - 1 / REFINEMENT
-_LEADING_VALUES = 8
+# A lattice serves an ε if its bias and N(ε) are within this share of the law's.
+_RESOLUTION = 0.02
 _PROBES = 4096
 
 
@@ -37,7 +39,7 @@ class Solved(NamedTuple):
         return profile
 
     def leading_values(self) -> Array:
-        return np.pad(self.population.truth.singular_values, (0, _LEADING_VALUES))[:_LEADING_VALUES]
+        return np.pad(self.population.truth.singular_values, (0, LEADING_VALUES))[:LEADING_VALUES]
 
 
 def coarsest_lattice(
@@ -104,11 +106,29 @@ def _gains(
     return gains
 
 
+def _finest(lattice: Lattice, blocks: Sequence[str]) -> Lattice:
+    """With these blocks' axes refined until it has half the cells that are allowed."""
+    count = sum(axis.block in blocks for axis in lattice)
+    factor = max((MAX_CELLS / 2 / cell_count(lattice)) ** (1 / count), REFINEMENT)
+    return tuple(axis.refined(factor) if axis.block in blocks else axis for axis in lattice)
+
+
+def missed_dependence(lattice: Lattice, leading_values: Callable[[Lattice], Array]) -> float:
+    """How far V's singular values move on much finer lattices, which find narrow peaks.
+
+    V is normalised, so a peak with almost no mass can still carry the largest singular value.
+    A peak in two blocks may be wide in the third, so each pair gets all the cells in its turn.
+    """
+    blocks = sorted({axis.block for axis in lattice})
+    choices = dict.fromkeys([*combinations(blocks, 2), tuple(blocks)])
+    here = leading_values(lattice)
+    return max(np.abs(leading_values(_finest(lattice, one)) - here).max() for one in choices)
+
+
 def _hidden_error(density: UserCode, lattice: Lattice, solve: Callable[[Lattice], Solved]) -> float:
-    """What no one axis shows: a ridge across several, or a peak that falls between the nodes."""
+    """What no one axis shows: a ridge across several, or mass that falls between the nodes."""
     values = [solve(one).leading_values() for one in (lattice, tuple(a.refined() for a in lattice))]
-    factor = max((MAX_CELLS / 2 / cell_count(lattice)) ** (1 / len(lattice)), REFINEMENT)
-    finest = tuple(axis.refined(factor) for axis in lattice)
+    finest = _finest(lattice, "xyz")
     here, there = (Quadrature(density, one).mean_density() for one in (lattice, finest))
     return max(
         np.abs(values[0] - values[1]).max() / SHOWN_SHARE, abs(here - there) / max(here, there)
@@ -118,7 +138,7 @@ def _hidden_error(density: UserCode, lattice: Lattice, solve: Callable[[Lattice]
 def _within_budgets(lattice: Lattice, gains: list[_Gain]) -> Lattice:
     for rank, (cells, features) in enumerate(BUDGETS):
         grown = lattice
-        wanted = [gain for gain in gains if gain.in_profiles[rank] > RESOLUTION * SHOWN_SHARE / 2]
+        wanted = [gain for gain in gains if gain.in_profiles[rank] > _RESOLUTION * SHOWN_SHARE / 2]
         for gain in sorted(wanted, key=lambda gain: -gain.in_profiles[rank]):
             if cell_count(_refined(grown, gain.axis)) <= cells and gain.features <= features:
                 grown = _refined(grown, gain.axis)
@@ -131,6 +151,7 @@ def fine_enough(
     density: UserCode,
     lattice: Lattice,
     solve: Callable[[Lattice], Solved],
+    leading_values: Callable[[Lattice], Array],
     tolerance: float,
     epsilons: Sequence[float],
 ) -> Lattice:
@@ -143,7 +164,10 @@ def fine_enough(
             coarse = {gain.axis for gain in gains if gain.in_values > tolerance}
             grown = tuple(a.refined() if n in coarse else a for n, a in enumerate(lattice))
         elif (grown := _within_budgets(lattice, gains)) == lattice:
-            if (error := _hidden_error(density, lattice, solve)) <= tolerance:
+            error = _hidden_error(density, lattice, solve)
+            if error <= tolerance:
+                error = missed_dependence(lattice, leading_values)
+            if error <= tolerance:
                 return lattice
             grown = tuple(axis.refined() for axis in lattice)
         if cell_count(grown) > MAX_CELLS:

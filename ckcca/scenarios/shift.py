@@ -1,7 +1,6 @@
 """`shift`: random shifts on the circle. V is diagonal, of infinite rank and of any smoothness."""
 
 import math
-from collections.abc import Callable
 from typing import Annotated
 
 import numpy as np
@@ -65,12 +64,6 @@ class Shift(CircleFamily):
             truth = truth._replace(outside=0.0)
         with_z = np.diag(through_z)
         return Population(self.eigenvalues(frequencies), np.diag(direct), with_z, with_z, truth)
-
-    def untruncated_bias(self, kept: Callable[[Array], Array]) -> float:
-        nodes, weights = series_rule()
-        direct, through_z, conditional = self._correlations(nodes + 1)
-        h = kept(nodes + 1)
-        return math.sqrt(2 * weights @ (h * (direct - h * through_z**2) - conditional) ** 2)
 
     def _noise_masses(self, bins: int, smoothing: Array | float = 1.0) -> Array:
         coefficients = self._noise_coefficient(np.arange(1.0, (bins + 1) // 2)) / smoothing

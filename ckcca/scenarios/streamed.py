@@ -4,6 +4,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from numpy.random import Generator
@@ -16,6 +17,8 @@ from ckcca.support.progress import progress
 
 PILOT_ROWS = 2**18
 _CHUNK_ROWS = 2**12
+_ROWS_OF_A_FLUCTUATION = 2**12
+_ROWS_OF_THE_POPULATION = 2**9
 
 
 class StreamedLaw(Law):
@@ -84,6 +87,38 @@ class StreamedLaw(Law):
             for pilot in pilots
         ]
 
+    def weighted_points(self, size: int, rng: Generator) -> tuple[Array, Array]:
+        """Points with weights that sum to 1. A law whose outliers matter draws more of those."""
+        return self.draw(size, rng), np.full(size, 1 / size)
+
+    def shared_fluctuations(self, laws: Sequence[Self], count: int) -> list[list[Covariances]]:
+        rng, draws = np.random.default_rng(0), []
+        for _ in range(count):
+            points, weights = self.weighted_points(_ROWS_OF_A_FLUCTUATION, rng)
+            noise = np.sqrt(weights) * rng.standard_normal(len(weights))
+            noise -= noise.sum() * weights
+            draws.append([law._products(points, weights, noise) for law in laws])
+        return draws
+
+    def _products(self, points: Array, weights: Array, noise: Array) -> Covariances:
+        """The sum over the points of noise × the products of their centred features."""
+        blocks = self.centred_features(points, weights)
+        features = np.hstack(blocks)
+        joint = (features.T * noise) @ features
+        return Covariances.split(joint, blocks[0].shape[1], blocks[1].shape[1])
+
+    def centred_features(self, points: Array, weights: Array) -> Blocks:
+        ends = np.cumsum([len(axes) for axes in self.axes])[:2]
+        blocks = np.split(self.stacked_features(points), ends, axis=1)
+        x, y, z = ((f - weights @ f) @ axes for f, axes in zip(blocks, self.axes, strict=True))
+        return x, y, z
+
+    def whole_population(self) -> Draw:
+        points, weights = self.weighted_points(_ROWS_OF_THE_POPULATION, np.random.default_rng(0))
+        draw = StreamedDraw(self, len(weights), self.population.covariances(), [points])
+        draw.summary = weights, *self.centred_features(points, weights)
+        return draw
+
     def cost(self, sizes: Sequence[int]) -> tuple[float, float]:
         width = 3 * self.dimension
         return sizes[-1] * (6e-8 + 1e-9 * width + 1.5e-11 * width**2), 40 + 0.3 * width
@@ -97,20 +132,16 @@ class StreamedDraw(Draw):
     def _first(self, count: int) -> Array:
         return np.hstack(self._kept)[:, :count]
 
-    def _centred_features(self, points: Array, weights: Array) -> Blocks:
-        ends = np.cumsum([len(axes) for axes in self._law.axes])[:2]
-        blocks = np.split(self._law.stacked_features(points), ends, axis=1)
-        x, y, z = ((f - weights @ f) @ axes for f, axes in zip(blocks, self._law.axes, strict=True))
-        return x, y, z
-
     def rows(self, rng: Generator) -> Rows:
         points = rng.permutation(self._first(self.size), axis=1)
         x, y, z = self._law.blocks_of(points)
         weights = np.full(self.size, 1 / self.size)
-        return Rows(x, y, z if z.size else None, lambda: self._centred_features(points, weights))
+        return Rows(
+            x, y, z if z.size else None, lambda: self._law.centred_features(points, weights)
+        )
 
     @cached_property
-    def _summary(self) -> tuple[Array, Array, Array, Array]:
+    def summary(self) -> tuple[Array, Array, Array, Array]:
         """Weighted rows that stand for all: the most outlying, and an even pick of the rest."""
         points = self._first(self._law.fourth_moment_rows)
         count = points.shape[1]
@@ -123,17 +154,17 @@ class StreamedDraw(Draw):
             points = points[:, np.concatenate([order[:_CHUNK_ROWS], others])]
             weights = weights[: points.shape[1]]
             weights[_CHUNK_ROWS:] *= (count - _CHUNK_ROWS) / len(others)
-        return weights, *self._centred_features(points, weights)
+        return weights, *self._law.centred_features(points, weights)
 
     def pairs(self) -> Blocks:
-        return self._summary[:3]
+        return self.summary[:3]
 
     def fourth_moments(self, x_axes: Array, y_axes: Array) -> Array:
-        weights, x, y, _ = self._summary
+        weights, x, y, _ = self.summary
         return ((x @ x_axes).T ** 2 * weights) @ (y @ y_axes) ** 2
 
     def residual_moments(self, x: Residuals, y: Residuals) -> Array:
-        weights, *features, z = self._summary
+        weights, *features, z = self.summary
         for_x, for_y = (
             np.sum(np.subtract(*residuals.parts(rows, z)) ** 2, axis=-1)
             for residuals, rows in zip((x, y), features, strict=True)

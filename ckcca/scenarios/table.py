@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field, PlainValidator, ValidationInfo
 
 from ckcca.operators.moments import Array
-from ckcca.scenarios.family import MAX_FEATURES, Law
+from ckcca.scenarios.family import MAX_FEATURES, TWIN_SHARE, Law, Twin
 from ckcca.scenarios.finite import pair_margins
 from ckcca.scenarios.kernels import FOR_EACH_BLOCK, KernelFamily
 from ckcca.scenarios.regularity import Regularity
@@ -16,6 +16,8 @@ from ckcca.scenarios.tabulated import Support, TableLaw, margins_of
 from ckcca.support.fields import Settings, array
 
 MAX_COORDINATES = 256
+# How far features that are lost in rounding may move V's singular values.
+_RANK_TOLERANCE = 0.002
 
 
 def _probabilities(value: Any, info: ValidationInfo) -> Array:
@@ -45,7 +47,12 @@ class Table(KernelFamily):
     points: Annotated[Supports, FOR_EACH_BLOCK] = Field(default_factory=Supports)
 
     def law(self, smallest_epsilon: float) -> Law:
-        return GivenTable(self)
+        supports = self.supports()
+        self.refuse_doubtful_rank(pair_margins(self.probabilities), supports, _RANK_TOLERANCE)
+        return GivenTable(self, supports)
+
+    def supports(self) -> list[Support]:
+        return list(map(self.support, "xyz", margins_of(pair_margins(self.probabilities))))
 
     def support(self, block: str, margin: Array) -> Support:
         points, count = getattr(self.points, block), len(margin)
@@ -69,10 +76,10 @@ class Table(KernelFamily):
 
 
 class GivenTable(TableLaw):
-    def __init__(self, family: Table) -> None:
-        self._family = family
-        margins = margins_of(pair_margins(family.probabilities))
-        self._supports = list(map(family.support, "xyz", margins))
+    how_to_refine = "give `probabilities` more symbols"
+
+    def __init__(self, family: Table, supports: Sequence[Support]) -> None:
+        self._family, self._supports = family, supports
         self.cells = self.probabilities.size
         self.dimension = max(len(spectrum.eigenvalues) for spectrum in self._operators.spectra)
         self.spans_everything = all(
@@ -91,3 +98,16 @@ class GivenTable(TableLaw):
     @property
     def regularity(self) -> Regularity:
         return Regularity().stating(self._family.regularity)
+
+    def twin(self) -> Twin | None:
+        """A table with stated exponents stands for a larger law. Its twin has fewer features."""
+        if self.regularity == Regularity():
+            return None
+        operators, supports = self._operators, []
+        blocks = zip(self._supports, operators.spectra, operators.occurs, strict=True)
+        for support, spectrum, occurs in blocks:
+            kept = math.ceil(TWIN_SHARE * len(spectrum.eigenvalues))
+            features = np.zeros((len(occurs), kept))
+            features[occurs] = spectrum.features[:, :kept]
+            supports.append(Support(support.points, features, False))
+        return Twin(GivenTable(self._family, supports), TWIN_SHARE)

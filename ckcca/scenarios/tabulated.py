@@ -13,6 +13,9 @@ from ckcca.scenarios.family import CanonicalFunctions
 from ckcca.scenarios.finite import FiniteLaw, pair_margins
 from ckcca.scenarios.population import Blocks, Population, Side, Truth
 
+# Two versions of a law are compared on this many singular values.
+LEADING_VALUES = 8
+
 
 class Support(NamedTuple):
     """One block's points and their features, a row for each."""
@@ -21,6 +24,11 @@ class Support(NamedTuple):
     features: Array
     # Whether the kernel spans every function of the points, though the features may stop short.
     spans_everything: bool
+
+    @classmethod
+    def of_every_function(cls, points: Array) -> "Support":
+        """Enough to give V, which needs no features where the kernel spans everything."""
+        return cls(points, points[:, :0], True)
 
     def where(self, kept: NDArray[np.bool_]) -> "Support":
         return self._replace(points=self.points[kept], features=self.features[kept])
@@ -93,6 +101,12 @@ class Operators:
         """V on the points themselves, whatever the features leave out."""
         x, y, z = self.spectra
         return y.projected(x.projected((self._yx - self._yz @ z.projected(self._zx)).T).T)
+
+    def leading_values(self) -> Array:
+        """V's largest singular values, padded with zeros. On many points it spares an SVD."""
+        wide = min(self.whole, self.whole.T, key=len)
+        squares = np.linalg.eigvalsh(wide @ wide.T)[::-1]
+        return np.sqrt(np.pad(squares, (0, LEADING_VALUES))[:LEADING_VALUES].clip(min=0))
 
     @cached_property
     def singular_system(self) -> Truth:

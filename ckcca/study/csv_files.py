@@ -14,7 +14,8 @@ _TYPES = dict.fromkeys(("components", "m", "m_min", "m_max"), "Int64") | dict.fr
 )
 # Names such as "NA" or "007" are text.
 _TEXT = dict.fromkeys(
-    ("scenario", "lattice_twin", "claim", "method", "quantity", "law", "test"), "str"
+    ("scenario", "lattice_twin", "claim", "method", "quantity", "law", "test", "scope", "reason"),
+    "str",
 )
 
 

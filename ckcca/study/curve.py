@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ckcca.operators.moments import Array
-from ckcca.study.slopes import Bootstrap, exponent, fit_window
-from ckcca.study.verdicts import Rate
+from ckcca.study.limit.resolution import root_mean_square
+from ckcca.study.slopes import Bootstrap, Slope, exponent, fit_window
 
 # Below this, an error is rounding.
 FLOOR = 1e-13
@@ -25,8 +25,7 @@ class Curve:
     epsilon: Array
     bias: Array
     predicted: Array
-    resolved: Array
-    limit: float
+    resolved: NDArray[np.bool_]
     noise_agrees: bool
     bootstrap: Bootstrap
 
@@ -44,19 +43,14 @@ class Curve:
         return fit_window(self.sizes.astype(float), self.resolved)
 
     @cached_property
-    def rate(self) -> Rate:
-        whole, later = (
-            self.bootstrap.slope(self.sizes[part].astype(float), self.errors[:, part])
-            for part in (self.window, self.window[len(self.window) // 2 :])
-        )
-        return Rate(whole, self.limit, self.noise_agrees, later)
+    def slope(self) -> Slope:
+        return self.slope_over(self.window)
+
+    def slope_over(self, columns: NDArray[np.intp]) -> Slope:
+        return self.bootstrap.slope(self.sizes[columns].astype(float), self.errors[:, columns])
 
     def slope_of(self, values: Array) -> float:
         """The exponent of another curve over the same window."""
         if not len(self.window) or not np.all(values[self.window] > 0):
             return math.nan
         return float(exponent(self.sizes[self.window].astype(float), values[self.window]))
-
-
-def root_mean_square(errors: Array) -> Array:
-    return np.sqrt(np.mean(errors**2, axis=0))

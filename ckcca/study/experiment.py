@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ckcca.methods import Method, Schedule
+from ckcca.methods.method import Estimating
 from ckcca.methods.own_filter import OwnFilter
 from ckcca.operators.filters import Filter, IteratedTikhonov, tikhonov
 from ckcca.quantities import DEFAULT_QUANTITIES, NOISE, Quantity
@@ -79,6 +80,16 @@ class Experiment:
     def target(self) -> Target:
         return Target(self.law, self.spectral_filter, self.components)
 
+    def target_on(self, law: Law) -> Target:
+        """For the scenario's law or for its twin, which is measured at the same spectral gaps."""
+        if law is self.law:
+            return self.target
+        return Target(law, self.spectral_filter, self.components, self.target.gaps)
+
+    def estimators_on(self, law: Law) -> dict[Method, Estimating]:
+        components = max([self.components, *self.target.gaps])
+        return {method: method.prepared(law, components) for method in self.methods}
+
     @property
     def schedule(self) -> Schedule | None:
         return next((method for method in self.methods if isinstance(method, Schedule)), None)
@@ -118,6 +129,14 @@ class Experiment:
             for run in self.runs_of(method)
         )
         return {series: index for index, series in enumerate(listed)}
+
+    @cached_property
+    def measures(self) -> dict[Run, list[tuple[Quantity, int]]]:
+        """For each run: its quantities, each with its place in the stored arrays."""
+        measures: dict[Run, list[tuple[Quantity, int]]] = {run: [] for run in self.runs}
+        for (run, quantity), index in self.series.items():
+            measures[run].append((quantity, index))
+        return measures
 
     def most_series(self) -> int:
         """About how many there are, without solving the law."""

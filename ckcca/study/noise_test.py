@@ -24,11 +24,11 @@ class Neglected:
         self._squares = [rows**2 for rows in law.extremes()]
         self._peaks = [squares.max(axis=0) for squares in self._squares]
 
-    def at(self, epsilon: Ridges, size: int) -> tuple[float, float]:
-        """The allowance for all of it, and the part that is rounding.
+    def at(self, epsilon: Ridges, size: int) -> float:
+        """The allowance for it.
 
-        The rest is one outlying row's pull on V̂ with the second-order terms, and the filter's
-        curvature over the reach of the sample eigenvalues, which is large at a jump.
+        Besides rounding, it is one outlying row's pull on V̂ with the second-order terms, and the
+        filter's curvature over the reach of the sample eigenvalues, which is large at a jump.
         """
         leverage = dimension = curvature = condition = 0.0
         blocks = zip(
@@ -49,7 +49,7 @@ class Neglected:
             dimension = max(dimension, float(values @ weights))
             condition = max(condition, values.sum() * weights.max(initial=0))
         pull, rounding = leverage * math.sqrt(1 + dimension) / size, 1e-14 * (1 + condition)
-        return -math.log(LEVEL) * pull + 2 * curvature + rounding, rounding
+        return -math.log(LEVEL) * pull + 2 * curvature + rounding
 
 
 def noise_band(

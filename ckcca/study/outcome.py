@@ -12,12 +12,16 @@ from ckcca.methods import Schedule
 from ckcca.operators.moments import Array
 from ckcca.quantities import HS, NOISE
 from ckcca.quantities.linearisation import direction_count
-from ckcca.study.curve import FLOOR, Curve, root_mean_square
+from ckcca.study.curve import Curve
 from ckcca.study.experiment import Experiment, Run, Series
+from ckcca.study.limit.resolution import root_mean_square
 from ckcca.study.noise_test import noise_band
 from ckcca.study.prediction import Prediction, predict
+from ckcca.study.rates import rate_of, resolved_sizes
 from ckcca.study.simulation import Replicates, simulate
 from ckcca.study.slopes import Bootstrap
+from ckcca.study.stated_exponents import objection
+from ckcca.study.verdicts import SIMULATED_ONLY, Rate, Verdict
 from ckcca.theory import claims, exponents
 from ckcca.theory.claims import Claim
 
@@ -32,7 +36,8 @@ class Outcome:
 
     @classmethod
     def of(cls, experiment: Experiment, replicates: int) -> "Outcome":
-        return cls(experiment, predict(experiment), simulate(experiment, range(replicates)))
+        prediction = predict(experiment, replicates)
+        return cls(experiment, prediction, simulate(experiment, range(replicates)))
 
     def errors(self, series: Series) -> Array:
         """Of shape (replicate, m)."""
@@ -79,52 +84,35 @@ class Outcome:
             sizes, errors = np.array(experiment.sizes)[measured], errors[:, measured]
             epsilon = np.median(self.epsilons(series.run)[:, measured], axis=0)
             if series.run.method == experiment.schedule:
-                expected = (
-                    prediction.bias[index],
-                    prediction.predicted[index],
-                    prediction.resolved[index],
-                )
+                bias, predicted = prediction.bias[index], prediction.predicted[index]
             else:
-                expected = self._expected(series, sizes, epsilon, root_mean_square(errors))
+                bias, predicted = self._expected(series, sizes, epsilon)
+            resolved = resolved_sizes(experiment, prediction.evidence, series, errors, epsilon)
             curves[series] = Curve(
-                sizes, errors, epsilon[:, 0], *expected, self._limit(series), agrees, bootstrap
+                sizes, errors, epsilon[:, 0], bias, predicted, resolved, agrees, bootstrap
             )
         return curves
 
-    def _expected(
-        self, series: Series, sizes: Array, epsilon: Array, rms: Array
-    ) -> tuple[Array, Array, Array]:
-        """The bias, the predicted error and the resolved sizes, where the method chooses its ε."""
+    def _expected(self, series: Series, sizes: Array, epsilon: Array) -> tuple[Array, Array]:
+        """The bias and the predicted error, where the method chooses its ε."""
         (method, _), quantity = series
-        target, prediction = self.experiment.target, self.prediction
+        target = self.experiment.target
         bias, predicted = np.full((2, len(sizes)), np.nan)
         if method.shares_kernels and not np.isnan(epsilon).any():
             bias = np.array(
                 [quantity.error(target.regularised(tuple(one)), target) for one in epsilon]
             )
-            resolved = prediction.resolves(epsilon).all(axis=1) & (
-                rms**2 - bias**2 <= quantity.saturation
-            )
-        else:
-            # With no ε to go by, an error is resolved down to the bias at the finest resolved ε.
-            rungs = prediction.rungs[prediction.rung_resolved > 0]
-            finest = (
-                quantity.error(target.regularised(rungs[-1]), target) if len(rungs) else math.inf
-            )
-            resolved = (rms >= finest) | prediction.rung_resolved.all()
         if method.balances and quantity == HS:
-            predicted = prediction.balanced(sizes)[1]
-        return bias, predicted, resolved & (rms > FLOOR)
+            predicted = self.prediction.balanced(sizes)[1]
+        return bias, predicted
 
-    def _limit(self, series: Series) -> float:
-        (method, theta), quantity = series
-        if isinstance(method, Schedule) and method.theta_z is None and theta:
-            return exponents.attained(
-                theta, *self.prediction.orders[self.experiment.series[series]]
-            )
-        if method.balances and quantity == HS:
-            return exponents.best_exponent(*self.prediction.hs_orders)
-        return math.nan
+    @cached_property
+    def rates(self) -> dict[Series, Rate]:
+        experiment, evidence = self.experiment, self.prediction.evidence
+        return {
+            series: rate_of(experiment, evidence, series, curve)
+            for series, curve in self.curves.items()
+        }
 
     @cached_property
     def exponents(self) -> dict[str, float]:
@@ -133,12 +121,24 @@ class Outcome:
         s = exponents.least(law.smoothness, self.experiment.spectral_filter.qualification)
         return {"r": law.r, "q": law.q, "t": law.t, "alpha": law.alpha, "s": s}
 
-    def claimed(self, claim: Claim, series: Series) -> float:
+    def judged(self, claim: Claim, series: Series) -> tuple[float, Verdict]:
+        """The exponent that it claims of this series, and the verdict."""
         method, theta = series.run
-        if claim.needs_one_theta and isinstance(method, Schedule) and method.theta_z is not None:
-            return math.nan
         b, g = map(float, self.prediction.orders[self.experiment.series[series]])
-        return claim.claimed(self.exponents | {"theta": theta or math.nan, "b": b, "g": g})
+        values = self.exponents | {"theta": theta or math.nan, "b": b, "g": g}
+        if claim.needs_one_theta and isinstance(method, Schedule) and method.theta_z is not None:
+            claimed, silence = math.nan, "no theory: it does not speak of a schedule with `theta_z`"
+        else:
+            claimed, silence = claim.claimed(values), claim.silence(values)
+        if not self.curves[series].noise_agrees:
+            return claimed, Verdict("mismatch", "the noise is outside its band in errors.csv")
+        if math.isnan(claimed):
+            return claimed, Verdict("no-claim", silence)
+        verdict = self.rates[series].verdict(claimed, claim.tolerance, claim.bound)
+        if self.experiment.family.states_exponents():
+            orders = self.exponents["s"], float(self.prediction.hs_orders[0])
+            verdict = objection(claim, verdict, self.prediction.evidence, *orders) or verdict
+        return claimed, verdict
 
     def _claims_on(self, series: Series, among: Iterable[Claim], scenario: str = "") -> list[Claim]:
         (method, _), quantity = series
@@ -166,34 +166,47 @@ class Outcome:
             for values in zip(*columns.values(), strict=True):
                 yield series.labels() | dict(zip(columns, values, strict=True))
 
+    def _by_the_paper(self, series: Series, version: Iterable[Claim]) -> tuple[float, Verdict]:
+        for claim in self._claims_on(series, version):
+            return self.judged(claim, series)
+        return math.nan, Verdict("no-claim" if self.curves[series].noise_agrees else "mismatch")
+
+    def _limit_columns(self, series: Series) -> Row:
+        rate = self.rates[series]
+        limit = {
+            "limit": rate.value,
+            "limit_low": rate.low,
+            "limit_high": rate.high,
+            "limit_m": rate.last_size,
+        }
+        if rate.scope == SIMULATED_ONLY:
+            limit = dict.fromkeys(limit, math.nan)
+        return limit | {"scope": rate.scope}
+
     def rate_rows(self) -> Iterator[Row]:
         for series, curve in self.curves.items():
-            printed, corrected = (
-                next(
-                    (self.claimed(one, series) for one in self._claims_on(series, version)),
-                    math.nan,
-                )
-                for version in (claims.PRINTED, claims.CORRECTED)
-            )
+            printed, as_printed = self._by_the_paper(series, claims.PRINTED)
+            corrected, as_corrected = self._by_the_paper(series, claims.CORRECTED)
             ends = curve.sizes[curve.window].tolist() or [None]
             yield series.labels() | {
                 "m_min": ends[0],
                 "m_max": ends[-1],
-                **curve.rate.slope._asdict(),
+                **curve.slope._asdict(),
                 "predicted": curve.slope_of(curve.predicted),
-                "limit": curve.limit,
                 "printed": printed,
                 "corrected": corrected,
-                "verdict_printed": curve.rate.verdict(printed),
-                "verdict_corrected": curve.rate.verdict(corrected),
+                "verdict_printed": as_printed.verdict,
+                "verdict_corrected": as_corrected.verdict,
+                **self._limit_columns(series),
             }
 
     def verdict_rows(self, claim: Claim, scenario: str) -> Iterator[Row]:
         for series, curve in self.curves.items():
             if self._claims_on(series, [claim], scenario):
-                claimed = self.claimed(claim, series)
+                claimed, verdict = self.judged(claim, series)
                 yield series.labels() | {
                     "claimed": claimed,
-                    "measured": curve.rate.slope.measured,
-                    "verdict": curve.rate.verdict(claimed),
+                    "measured": curve.slope.measured,
+                    **verdict._asdict(),
+                    **self._limit_columns(series),
                 }

@@ -6,6 +6,7 @@ import numpy as np
 
 from ckcca.methods import Adaptive, Oracle
 from ckcca.quantities import HS
+from ckcca.study.curve import FLOOR
 from ckcca.study.experiment import Run, Series
 from ckcca.study.outcome import Outcome, Row
 from ckcca.study.slopes import geometric_slope
@@ -41,14 +42,14 @@ def _by_the_oracle(outcome: Outcome) -> Row:
     sizes = oracle.sizes[oracle.window]
     slope = geometric_slope(sizes.astype(float), outcome.epsilons(run)[:, oracle.window, 0])
     adaptive = outcome.curves.get(Series(Run(Adaptive(), None), HS))
+    # Where V = 0, the oracle takes an endless ε and has no error that a method could approach.
+    has_error = np.all(oracle.rms > FLOOR)
     return {
         "m_min": min(sizes, default=None),
         "m_max": max(sizes, default=None),
         **dict(zip(("oracle_theta", "oracle_low", "oracle_high"), slope, strict=True)),
         "predicted_theta": oracle.slope_of(outcome.prediction.balanced(oracle.sizes)[0]),
-        "adaptive_ratio": np.max(adaptive.rms / np.maximum(oracle.rms, 1e-300))
-        if adaptive
-        else None,
+        "adaptive_ratio": np.max(adaptive.rms / oracle.rms) if adaptive and has_error else None,
     }
 
 

@@ -1,6 +1,6 @@
 """Draw a replicate, run every method at every m, and measure its errors."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ import numpy as np
 from ckcca.methods.sample import Sample
 from ckcca.operators.moments import Array
 from ckcca.operators.nccco import each_block
-from ckcca.quantities import Quantity
+from ckcca.scenarios.family import Law
 from ckcca.study.experiment import Experiment, Run
 from ckcca.support.progress import progress
 
@@ -30,32 +30,36 @@ class Replicates(NamedTuple):
         return Replicates(self.errors[first:stop], self.epsilons[first:stop])
 
 
-def simulate_replicate(experiment: Experiment, replicate: int) -> Replicates:
-    """One growing sample serves every m, and every method."""
-    law, target, sizes = experiment.law, experiment.target, experiment.sizes
-    errors = np.full((1, len(experiment.series), len(sizes)), np.nan)
-    epsilons = np.full((1, len(experiment.runs), len(sizes), 3), np.nan)
-    components = max([experiment.components, *target.gaps])
-    estimators = {method: method.prepared(law, components) for method in experiment.methods}
-    measures: dict[Run, list[tuple[Quantity, int]]] = {run: [] for run in experiment.runs}
-    for (run, quantity), index in experiment.series.items():
-        measures[run].append((quantity, index))
+def measure_replicate(
+    experiment: Experiment, replicate: int, law: Law, runs: Sequence[Run], sizes: Sequence[int]
+) -> Replicates:
+    """Some of the runs at the first few sizes, on the scenario's law or on its twin.
 
+    One growing sample serves every m, and every method.
+    """
+    target, estimators = experiment.target_on(law), experiment.estimators_on(law)
+    errors = np.full((1, len(experiment.series), len(experiment.sizes)), np.nan)
+    epsilons = np.full((1, len(experiment.runs), len(experiment.sizes), 3), np.nan)
+    rows = {run: row for row, run in enumerate(experiment.runs)}
     seeds = experiment.replicate_seeds(replicate)
-    for column, draw in enumerate(
-        law.stream(sizes, np.random.default_rng(seeds), experiment.row_limit)
-    ):
+    draws = law.stream(sizes, np.random.default_rng(seeds), experiment.row_limit)
+    for column, draw in enumerate(draws):
         sample = Sample(draw, experiment.spectral_filter, seeds)
-        for row, (run, quantities) in enumerate(measures.items()):
+        for run in runs:
             if run.method.takes_rows and draw.size > experiment.row_limit:
                 continue
             estimate = estimators[run.method](sample, run.theta)
             if estimate.epsilon is not None:
-                epsilons[0, row, column] = each_block(estimate.epsilon)
-            for quantity, index in quantities:
-                if estimate.epsilon is not None or not quantity.needs_epsilon:
+                epsilons[0, rows[run], column] = each_block(estimate.epsilon)
+            for quantity, index in experiment.measures[run]:
+                if quantity.can_measure(estimate):
                     errors[0, index, column] = quantity.error(estimate, target)
     return Replicates(errors, epsilons)
+
+
+def simulate_replicate(experiment: Experiment, replicate: int) -> Replicates:
+    law, runs, sizes = experiment.law, experiment.runs, experiment.sizes
+    return measure_replicate(experiment, replicate, law, runs, sizes)
 
 
 def collect(replicate: Callable[[int], Replicates], numbers: range) -> Replicates:

@@ -21,7 +21,7 @@ class Slope(NamedTuple):
     ci_high: float = math.nan
 
 
-def fit_window(sizes: Array, resolved: Array) -> NDArray[np.intp]:
+def fit_window(sizes: Array, resolved: NDArray[np.bool_]) -> NDArray[np.intp]:
     """The last four resolved decades, widened to three sizes; empty if fewer are resolved."""
     candidates = np.flatnonzero(resolved)
     if len(candidates) < MIN_SIZES:
@@ -36,8 +36,8 @@ def exponent(sizes: Array, errors: Array) -> Array:
     return -np.log(errors) @ centred / (centred @ centred)
 
 
-def _student(replicates: int) -> float:
-    return scipy.special.stdtrit(replicates - 1, (1 + CONFIDENCE) / 2)
+def student(replicates: int, confidence: float = CONFIDENCE) -> float:
+    return scipy.special.stdtrit(replicates - 1, (1 + confidence) / 2)
 
 
 def geometric_slope(sizes: Array, values: Array) -> Slope:
@@ -45,7 +45,7 @@ def geometric_slope(sizes: Array, values: Array) -> Slope:
     if not len(sizes):
         return Slope()
     each = exponent(sizes, values)
-    margin = _student(len(each)) * each.std(ddof=1) / math.sqrt(len(each))
+    margin = student(len(each)) * each.std(ddof=1) / math.sqrt(len(each))
     return Slope(each.mean(), each.mean() - margin, each.mean() + margin)
 
 
@@ -58,7 +58,7 @@ class Bootstrap:
         self._weights = rng.multinomial(replicates, shares, RESAMPLES) / replicates
         # Percentile intervals are too short at 20 replicates; this is the t interval.
         unbiased = math.sqrt(replicates / (replicates - 1))
-        self._factor = unbiased * _student(replicates)
+        self._factor = unbiased * student(replicates)
 
     def slope(self, sizes: Array, errors: Array) -> Slope:
         """The exponent of the root mean square of errors of shape (replicate, m)."""

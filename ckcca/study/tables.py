@@ -16,8 +16,9 @@ _LABELS = "method quantity components theta"
 _ERRORS = f"{_LABELS} m epsilon rms se bias predicted resolved band_low band_high"
 _RATES = (
     f"{_LABELS} m_min m_max measured ci_low ci_high predicted limit printed corrected "
-    "verdict_printed verdict_corrected"
+    "verdict_printed verdict_corrected limit_low limit_high limit_m scope"
 )
+_VERDICTS = f"{_LABELS} claimed measured verdict limit limit_low limit_high limit_m scope reason"
 
 
 class Tables(NamedTuple):
@@ -74,5 +75,5 @@ def tabulate(outcomes: Mapping[str, Outcome], claims: Sequence[Claim], delta: fl
             lattice_twin=[twins.get(name) for name in outcomes]
         ),
         replicates=_replicates(outcomes),
-        verdicts=_frame(verdicts, f"claim scenario {_LABELS} claimed measured verdict"),
+        verdicts=_frame(verdicts, f"claim scenario {_VERDICTS}"),
     )

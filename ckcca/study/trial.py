@@ -9,13 +9,17 @@ from ckcca.methods.estimate import OperatorEstimate
 from ckcca.methods.own import OwnMethod
 from ckcca.methods.own_filter import OwnFilter
 from ckcca.methods.sample import Sample
+from ckcca.operators.moments import Array
 from ckcca.quantities.own import OwnQuantity
+from ckcca.quantities.target import Target
 from ckcca.scenarios.streamed import StreamedLaw
 from ckcca.study.experiment import Experiment
+from ckcca.study.limit.stand_ins import StandIns
 from ckcca.support.fingerprint import fingerprint
 from ckcca.support.user_code import UserCodeError, user_code_in
 
 _MOST_ROWS = 10**4
+_MOST_ESTIMATES = 16
 
 
 def _trial_sizes(experiment: Experiment) -> list[int]:
@@ -27,19 +31,32 @@ def _trial_sizes(experiment: Experiment) -> list[int]:
     return list(cheap) or [min(sizes[0], largest)]
 
 
-def _try_method(method: OwnMethod, experiment: Experiment, sample: Sample) -> Iterator[object]:
+def _is_repeated(first: Array | float, again: Array | float) -> bool:
+    """To rounding, which threads may change. The noise of the largest sample is far above that."""
+    return bool(np.abs(np.subtract(first, again)).max() <= 1e-12 * np.abs(first).max())
+
+
+def _try_method(
+    method: OwnMethod, experiment: Experiment, sample: Sample
+) -> Iterator[OperatorEstimate]:
     estimating = method.prepared(experiment.law, experiment.components)
     for _, theta in experiment.runs_of(method):
-        first = estimating(sample, theta)
-        assert isinstance(first, OperatorEstimate)
-        if sample.size <= experiment.sizes[0]:
-            again = estimating(sample, theta)
-            assert isinstance(again, OperatorEstimate)
-            if not np.allclose(first.operator, again.operator, rtol=1e-9, atol=1e-12):
-                raise UserCodeError(f"{method.name} must take all its randomness from sample.rng")
+        first, again = estimating(sample, theta), estimating(sample, theta)
+        assert isinstance(first, OperatorEstimate) and isinstance(again, OperatorEstimate)
+        if not _is_repeated(first.operator, again.operator):
+            raise UserCodeError(f"{method.name} must take all its randomness from sample.rng")
         if first.epsilon is None and all(one.needs_epsilon for one in experiment.quantities):
             raise UserCodeError(f"{method.name} reports no epsilon, so it has no noise to measure")
-        yield first.operator, first.epsilon
+        yield first
+
+
+def _try_quantity(quantity: OwnQuantity, estimate: OperatorEstimate, target: Target) -> float:
+    first, again = quantity.error(estimate, target), quantity.error(estimate, target)
+    if not _is_repeated(first, again):
+        raise UserCodeError(
+            f"{quantity.name} must not be random; if it needs random numbers, seed them inside it"
+        )
+    return first
 
 
 def try_user_code(experiment: Experiment) -> str:
@@ -54,12 +71,21 @@ def try_user_code(experiment: Experiment) -> str:
         found += [target.filter.check(epsilons), target.filter.qualification]
     own = [method for method in experiment.methods if isinstance(method, OwnMethod)]
     sizes = _trial_sizes(experiment)[: None if own else 1]
+    estimates: list[OperatorEstimate] = []
     for draw in law.stream(sizes, np.random.default_rng(seeds), sizes[-1]):
         sample = Sample(draw, target.filter, seeds)
         found.append(draw.moments)
+        estimates.append(sample.estimate(epsilons[0]))
         for method in own:
             if not method.takes_rows or draw.size <= experiment.row_limit:
-                found += _try_method(method, experiment, sample)
-    regularised = target.regularised(epsilons[0])
-    measures = (one for one in experiment.quantities if isinstance(one, OwnQuantity))
-    return fingerprint(found + [one.error(regularised, target) for one in measures])
+                estimates += _try_method(method, experiment, sample)
+    # A method may turn random only at a size that is too costly to draw here.
+    stand_in = StandIns(law, target.filter, ()).noiseless(experiment.sizes[-1])
+    for method in own:
+        if not method.takes_rows:
+            estimates += _try_method(method, experiment, stand_in)
+    found += [(estimate.operator, estimate.epsilon) for estimate in estimates]
+    measures = [one for one in experiment.quantities if isinstance(one, OwnQuantity)]
+    tried = [target.regularised(epsilons[0]), *estimates[:_MOST_ESTIMATES]]
+    found += [_try_quantity(one, estimate, target) for one in measures for estimate in tried]
+    return fingerprint(found)

@@ -21,10 +21,18 @@ class Claim:
     when: Formula | None = None
     # Whether it claims nothing where Z has a θ of its own.
     needs_one_theta: bool = False
+    # How near counts as tight, as a share of the claim. None is the study's own rule.
+    tolerance: float | None = None
+    # With "lower", it says that they fall no faster.
+    bound: str = "upper"
+
+    @property
+    def variables(self) -> set[str]:
+        return {name for part in (self.exponent, self.when) if part for name in part.variables}
 
     @property
     def needs_theta(self) -> bool:
-        return any("theta" in part.variables for part in (self.exponent, self.when) if part)
+        return "theta" in self.variables
 
     def speaks_of(self, scenario: str, method: str, has_theta: bool, quantity: str) -> bool:
         return (
@@ -37,6 +45,16 @@ class Claim:
     def claimed(self, values: Mapping[str, float]) -> float:
         """NaN where it claims nothing."""
         return self.exponent(values) if not self.when or self.when(values) > 0 else math.nan
+
+    def silence(self, values: Mapping[str, float]) -> str:
+        """Why it claims nothing, where that is so."""
+        if unknown := sorted(name for name in self.variables if math.isnan(values[name])):
+            names = ", ".join(unknown)
+            return f"no theory gives {names} for this law and quantity: see `regularity`"
+        if self.when and self.when(values) <= 0:
+            return f"no theory here: the claim holds only when {self.when.text}"
+        place = ", ".join(f"{name} = {values[name]:g}" for name in sorted(self.variables))
+        return f"the formula has no value or limit at {place}: change `exponent` or `when`"
 
 
 def _built_in(

@@ -4,22 +4,12 @@ import ast
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from ckcca.support.fields import suggestion
-from ckcca.theory.exponents import least
+from ckcca.theory.evaluation import FUNCTIONS, value_or_limit
 
 VARIABLES = ("theta", "r", "q", "t", "s", "alpha", "b", "g")
 MAX_LENGTH = 500
-_HUGE = 1e60
-
-_FUNCTIONS: dict[str, Any] = {
-    "min": least,
-    "max": lambda *values: -least(*(-value for value in values)),
-    "abs": abs,
-    "sqrt": math.sqrt,
-    "log": math.log,
-}
 _SYNTAX = (
     *(ast.Expression, ast.Constant, ast.Name, ast.Load, ast.Call, ast.IfExp),
     *(ast.BinOp, ast.Add, ast.Sub, ast.Mult, ast.Div, ast.Pow, ast.UnaryOp, ast.UAdd, ast.USub),
@@ -53,9 +43,9 @@ class Formula:
             if is_text or not isinstance(node, _SYNTAX):
                 raise ValueError(
                     f"{text!r} may hold only numbers with a decimal point, + - * / **, "
-                    f"comparisons, and {', '.join(_FUNCTIONS)}"
+                    f"comparisons, and {', '.join(FUNCTIONS)}"
                 )
-            known = _FUNCTIONS if node in called else VARIABLES
+            known = FUNCTIONS if node in called else VARIABLES
             if (node in called or isinstance(node, ast.Name)) and ast.unparse(node) not in known:
                 name = ast.unparse(node)
                 raise ValueError(f"{name!r} is unknown in {text!r}; {suggestion(name, known)}")
@@ -67,16 +57,6 @@ class Formula:
 
     def __call__(self, values: Mapping[str, float]) -> float:
         """NaN if a variable that it needs is unknown, or if it has no value there."""
-        from simpleeval import DEFAULT_OPERATORS, SimpleEval
-
         if any(math.isnan(values[name]) for name in self.variables):
             return math.nan
-        # In floating point, so that a tower of powers overflows at once.
-        operators = DEFAULT_OPERATORS | {ast.Pow: math.pow}
-        # A huge number stands in for ∞, so that r/(2*r + 1) takes its limit.
-        finite = {name: min(value, _HUGE) for name, value in values.items()}
-        try:
-            value = float(SimpleEval(operators, _FUNCTIONS, finite).eval(self.text))
-        except (ArithmeticError, ValueError):
-            return math.nan
-        return round(value, 30) if abs(value) < math.sqrt(_HUGE) else value * math.inf
+        return value_or_limit(self.text, tuple((name, values[name]) for name in self.variables))

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
-from ckcca.figures.selection import components_suffix, most_telling_first
+from ckcca.figures.selection import components_suffix, found_exponent, most_telling_first
 from ckcca.report.findings.topic import Topic
-from ckcca.report.wording import NO_VERDICT, exponent, place, quoted, share, tally
+from ckcca.report.wording import NO_VERDICT, exponent, finding, named, place, quoted, share, tally
+from ckcca.study.verdicts import SIMULATED_ONLY, UNDECIDED
 from ckcca.theory.claims import Claim
 
 MOST_IN_THE_LEAD = 3
@@ -17,14 +19,29 @@ def _judged(claim: Claim, rows: pd.DataFrame) -> str:
     if rows.empty:
         return f"{opening} has {NO_VERDICT}."
     sentence = f"{opening} is {tally(rows.verdict)}."
-    if (measured := rows.dropna(subset=["claimed", "measured"])).empty:
-        return sentence
-    row = next(measured.itertuples())
-    return (
-        f"{sentence} For {quoted(row.quantity)}{components_suffix(row)} of {quoted(row.method)} on "
-        f"{place(row)}, it claims {exponent(row.claimed)}, and "
-        f"{exponent(row.measured)} is measured."
+    if (known := rows[rows.claimed.notna() & np.isfinite(found_exponent(rows))]).empty:
+        return sentence + _reason(rows) + _of_rows(rows, "")
+    row = next(known.itertuples())
+    at_most = "at most " * (claim.bound == "lower")
+    example = (
+        f"For {quoted(row.quantity)}{components_suffix(row)} of {quoted(row.method)} on "
+        f"{place(row)}, it claims {at_most}{exponent(row.claimed)}, and {finding(row)}"
     )
+    return f"{sentence} {example}{_reason(rows)}{_of_rows(rows, row.scope)}"
+
+
+def _reason(rows: pd.DataFrame) -> str:
+    reasons = rows.reason[rows.verdict.isin(UNDECIDED)]
+    if reasons.empty:
+        return ""
+    return f" The most common reason for no decision is {quoted(reasons.value_counts().idxmax())}."
+
+
+def _of_rows(rows: pd.DataFrame, scope_of_the_example: str) -> str:
+    readers = rows.method[rows.scope == SIMULATED_ONLY]
+    if readers.empty or scope_of_the_example == SIMULATED_ONLY:
+        return ""
+    return f" For {named(readers)}, which read rows, it speaks of {SIMULATED_ONLY}."
 
 
 def topic(verdicts: pd.DataFrame, claims: Sequence[Claim]) -> Topic:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ckcca.figures.selection import counterexamples
 from ckcca.report.findings.topic import Topic
-from ckcca.report.wording import counted, exponent, joined, named, place, share, tally
+from ckcca.report.wording import counted, exponent, finding, joined, named, place, share, tally
 from ckcca.study.verdicts import DECIDED
 from ckcca.theory.claims import PRINTED
 
@@ -59,7 +59,7 @@ def _counterexample(violated: pd.DataFrame) -> str:
     theorem = next(name for name, quantities in THEOREMS.items() if row.quantity in quantities)
     return (
         f"On {place(row)}, {theorem} promises the exponent {exponent(row.printed)}, and "
-        f"{exponent(row.measured)} is measured."
+        f"{finding(row)}"
     )
 
 

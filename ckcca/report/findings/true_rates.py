@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from ckcca.report.findings.topic import Topic
-from ckcca.report.wording import brief_tally, exponent, named, place, quoted, share, span, tally
+from ckcca.report.wording import brief_tally, counted, exponent, named, place, quoted, span, tally
+from ckcca.theory.claims import OURS
 
 
 def _corrected(rates: pd.DataFrame) -> Iterator[str]:
@@ -35,16 +36,19 @@ def _derived(sharp: pd.Series) -> Iterator[str]:
     if len(sharp):
         yield (
             r"For a bias $\varepsilon^b$ and noise $\varepsilon^{-g}/\sqrt m$, we derive the limit "
-            r"$\min(b\theta, 1/2 - g\theta)$, without proof; the measured slope has reached it in "
-            f"{share(int((sharp == 'tight').sum()), len(sharp), 'rate')}."
+            r"$\min(b\theta, 1/2 - g\theta)$, without proof. Against the measured limits it is "
+            f"{brief_tally(sharp)}."
         )
 
 
-def _departures(sharp: pd.Series) -> Iterator[str]:
-    if (sharp != "tight").any():
+def _departures(verdicts: pd.DataFrame) -> Iterator[str]:
+    """Our own claims are reported as the paper's are, wherever a measurement disagrees."""
+    ours = verdicts[verdicts.claim.isin([claim.name for claim in OURS])]
+    departing = ours[ours.verdict.isin(["violated", "slack"])]
+    for (claim, verdict), rows in departing.groupby(["claim", "verdict"], sort=False):
         yield (
-            f"The derived limit is {tally(sharp)}. A slope that departs from it counts as "
-            "*pre-asymptotic*, never as *violated*."
+            f"Our own claim {quoted(claim)} is *{verdict}* in {counted(len(rows), 'rate')}, on "
+            f"{named(rows.scenario)}."
         )
 
 
@@ -73,7 +77,7 @@ def topic(
     derived = verdicts[(verdicts.claim == "sharp") & (verdicts.quantity == "hs")]
     sharp = derived.verdict[derived.claimed.notna()]
     lead = [*_at_best(rates), *_corrected(errors), *_derived(sharp)]
-    more = [*_where_slack(errors, schedules), *_departures(sharp)]
+    more = [*_where_slack(errors, schedules), *_departures(verdicts)]
     if len(subspaces):
         more.append(f"Corrected, Theorem 2 is {tally(subspaces.verdict_corrected)}.")
     return Topic("The true rates", [" ".join(lead)] if lead else [], more)

@@ -1,0 +1,92 @@
+"""Runs a scenario's methods on the stand-ins of one law, and measures its quantities."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import cast
+
+import numpy as np
+
+from ckcca.methods.estimate import OperatorEstimate
+from ckcca.methods.sample import Sample
+from ckcca.operators.moments import Array, Covariances
+from ckcca.operators.nccco import each_block
+from ckcca.quantities import Quantity
+from ckcca.scenarios.family import Law
+from ckcca.study.experiment import Experiment, Run
+from ckcca.study.limit.stand_ins import StandIns
+
+Estimates = dict[Run, OperatorEstimate]
+
+# Entries of V̂ are right to about the first of these. The second is its root, which is how far off
+# a norm can be that was taken from a difference of squares.
+_ROUNDING, _ROOT_OF_ROUNDING = 1e-14, 1e-7
+# As good as no ridge at all.
+_NO_RIDGE = 1e-100
+
+
+@contextmanager
+def left_out_if_it_fails() -> Iterator[None]:
+    """No user wrote their code for m = 1e200, or for a twin's shape. Its curve just ends there."""
+    with suppress(ValueError, IndexError, ArithmeticError), np.errstate(all="ignore"):
+        yield
+
+
+class Bench:
+    """Its measurements have a value for each series, which is NaN where there is none."""
+
+    def __init__(
+        self, experiment: Experiment, law: Law, fluctuations: Sequence[Covariances] = ()
+    ) -> None:
+        self.stand_ins = StandIns(law, experiment.spectral_filter, fluctuations)
+        self._experiment = experiment
+        self._target = experiment.target_on(law)
+        self._estimators = experiment.estimators_on(law)
+
+    def estimates(self, runs: Iterable[Run], sample: Sample) -> Estimates:
+        estimates = {}
+        for run in runs:
+            with left_out_if_it_fails():
+                # Only a method that reads rows can have kernels of its own.
+                estimate = self._estimators[run.method](sample, run.theta)
+                ridges = () if estimate.epsilon is None else each_block(estimate.epsilon)
+                if all(map(self._target.law.resolves, set(ridges))):
+                    estimates[run] = cast(OperatorEstimate, estimate)
+        return estimates
+
+    def errors(self, estimates: Estimates) -> Array:
+        def error(run: Run, quantity: Quantity) -> float:
+            return quantity.error(estimates[run], self._target)
+
+        return self._measured(estimates, error)
+
+    def distances(self, estimates: Estimates, references: Estimates) -> Array:
+        def distance(run: Run, quantity: Quantity) -> float:
+            return quantity.between(estimates[run], references[run], self._target)
+
+        return self._measured(estimates, distance)
+
+    def floors_and_rounding(self) -> tuple[Array, Array]:
+        """The least error that the basis allows, and the error that rounding alone can give.
+
+        Both are measured, so that they are in each quantity's own units.
+        """
+        best = self._target.regularised(_NO_RIDGE)
+        jitter = np.random.default_rng(0).standard_normal(best.operator.shape)
+        references = dict.fromkeys(self._experiment.runs, best)
+
+        def effect(size: float) -> Array:
+            jittered = best.with_operator(best.operator + size * jitter)
+            return np.nan_to_num(self.distances(dict.fromkeys(references, jittered), references))
+
+        floors = np.nan_to_num(self.errors(references))
+        is_rounding = floors < effect(_ROOT_OF_ROUNDING)
+        return floors, np.maximum(effect(_ROUNDING), floors * is_rounding)
+
+    def _measured(self, estimates: Estimates, measure: Callable[[Run, Quantity], float]) -> Array:
+        values = np.full(len(self._experiment.series), np.nan)
+        for run, estimate in estimates.items():
+            for quantity, index in self._experiment.measures[run]:
+                if quantity.can_measure(estimate):
+                    with left_out_if_it_fails():
+                        values[index] = abs(measure(run, quantity))
+        return values

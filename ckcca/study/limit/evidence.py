@@ -1,0 +1,72 @@
+"""All that is traced for one scenario, as it is stored."""
+
+from typing import Any, NamedTuple
+
+from ckcca.operators.moments import Array
+from ckcca.study.experiment import Experiment
+from ckcca.study.limit.bias import bias_exponent
+from ckcca.study.limit.exponent import Exponent
+from ckcca.study.limit.noise import noise_exponent
+from ckcca.study.limit.tracing import (
+    BiasTraces,
+    NoiseTraces,
+    draw_count,
+    real_twin_errors,
+    trace_bias,
+    trace_exact_bias,
+    trace_noise,
+)
+
+
+class Evidence(NamedTuple):
+    bias: BiasTraces
+    noise: NoiseTraces
+    # One series: the bias of the paper's formula at ε = 1/m, which no method under test can move.
+    exact_bias: BiasTraces
+    real_twin_errors: Array
+    has_twin: bool
+    has_the_spectrum: bool
+
+    @classmethod
+    def of(cls, experiment: Experiment, replicates: int) -> "Evidence":
+        draws = draw_count(replicates)
+        return cls(
+            trace_bias(experiment),
+            trace_noise(experiment, draws),
+            trace_exact_bias(experiment),
+            real_twin_errors(experiment, draws),
+            experiment.law.twin() is not None,
+            experiment.law.has_the_spectrum(),
+        )
+
+    def arrays(self) -> dict[str, Any]:
+        """To be stored."""
+        arrays = self._asdict()
+        for part in ("bias", "noise", "exact_bias"):
+            traces = arrays.pop(part)._asdict()
+            arrays |= {f"{part}.{name}": array for name, array in traces.items()}
+        return arrays
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, Any]) -> "Evidence":
+        def part(name: str, kind: Any) -> Any:
+            return kind(*(arrays[f"{name}.{field}"] for field in kind._fields))
+
+        return cls(
+            part("bias", BiasTraces),
+            part("noise", NoiseTraces),
+            part("exact_bias", BiasTraces),
+            arrays["real_twin_errors"],
+            bool(arrays["has_twin"]),
+            bool(arrays["has_the_spectrum"]),
+        )
+
+    def parts(self, index: int) -> dict[str, Exponent]:
+        """The exponents of one series' bias and noise."""
+        if not self.has_the_spectrum:
+            return {"bias": Exponent(), "noise": Exponent()}
+        return {"bias": bias_exponent(self.bias, index), "noise": noise_exponent(self.noise, index)}
+
+    def exact_bias_order(self) -> Exponent:
+        """The power of ε that the exact bias falls with."""
+        return bias_exponent(self.exact_bias, 0)

@@ -1,0 +1,104 @@
+"""The exponent of a noise: a quantity between an estimate and the one that has no noise."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ckcca.operators.moments import Array
+from ckcca.study.limit.bias import ABSENT
+from ckcca.study.limit.exponent import FEWEST_SIZES, Doubt, Exponent, exponent_of
+from ckcca.study.limit.resolution import (
+    discrepancy,
+    first_stretch,
+    root_mean_square,
+    until_they_part,
+)
+from ckcca.study.limit.stand_ins import FAINT_SIZE
+from ckcca.study.limit.tracing import ABOVE_ROUNDING, FIRST_NOISY, HALF, LOG_SIZES, NoiseTraces
+
+_LOGS = LOG_SIZES[FIRST_NOISY:]
+# Faint noise stands for the real one if, scaled up, it ends within this share of it.
+_ALLOWED_MISFIT = 0.2
+# With a lower degree than this, a quantity hardly answers to the noise any more.
+_SATURATED = 0.15
+_CANCELLED = 0.3
+
+
+def _degrees(noise: Array, half_noise: Array) -> Array:
+    """The power of the noise's strength that a quantity follows: 1 for a norm, 2 for its square."""
+    with np.errstate(all="ignore"):
+        return np.log(half_noise / noise) / math.log(HALF)
+
+
+class _Noise:
+    """One series' curves, of shape (law, twin or second twin; draw; size)."""
+
+    def __init__(self, traces: NoiseTraces, index: int) -> None:
+        self._full = traces.noise[index, ..., FIRST_NOISY:]
+        self._faint = traces.faint_noise[index, ..., FIRST_NOISY:]
+        self._full_degrees = _degrees(self._full[0, 0], traces.half_noise[index, FIRST_NOISY:])
+        halves = traces.half_faint_noise[index, FIRST_NOISY:]
+        self._faint_degrees = _degrees(self._faint[0, 0], halves)
+        self._twin_share = float(traces.twin_share)
+        self._rounding = ABOVE_ROUNDING * traces.rounding[index]
+        self._total = root_mean_square(traces.total[index, 0, :, FIRST_NOISY:])
+        self._rms = root_mean_square(self._full[0])
+
+    def _resolved(self, curves: Array) -> NDArray[np.bool_]:
+        return until_they_part(discrepancy(curves[0], curves[1], self._twin_share))
+
+    def exponent(self) -> Exponent:
+        if np.isnan(self._rms).all():
+            return Exponent(doubt=Doubt.FAILURE)
+        if not np.any(self._rms > self._rounding):
+            return ABSENT
+        found = self._from_faint_noise() or self._from_full_noise()
+        if self._is_cancelled(found.last_size):
+            return found._replace(doubt=Doubt.CANCELLATION)
+        return found
+
+    def _is_cancelled(self, last_size: float) -> bool:
+        """Whether the whole error ends far below the noise, as if a method took its mean off."""
+        is_counted = (math.log(last_size) + 1e-9 >= _LOGS) & (self._rms > self._rounding)
+        columns = np.flatnonzero(is_counted)[-3:]
+        return bool(len(columns) and np.all(self._total[columns] < _CANCELLED * self._rms[columns]))
+
+    def _from_faint_noise(self) -> Exponent | None:
+        """It is free of the bends that large noise brings, and goes on to any m.
+
+        It serves only if it is proportional to a power of its strength, and if the full noise
+        comes ever closer to it. That fails where second-order terms lead.
+        """
+        degree = np.round(2 * np.median(self._faint_degrees[:FEWEST_SIZES])) / 2
+        is_proportional = np.abs(self._faint_degrees - degree) < 0.03
+        columns = first_stretch(self._resolved(self._faint) & is_proportional)
+        shared = columns[self._rms[columns] > self._rounding]
+        if not degree > 0 or len(shared) < FEWEST_SIZES:
+            return None
+        scaling = degree * (math.log(FAINT_SIZE) - _LOGS[shared]) / 2
+        misfits = np.log(self._rms[shared] / root_mean_square(self._faint[0][:, shared])) - scaling
+        earlier, last = np.median(misfits[-6:-3]), np.median(misfits[-3:])
+        # Far below is fine while it closes in: the quantity is coming out of saturation.
+        if last > _ALLOWED_MISFIT or abs(last) > abs(earlier) + 0.02:
+            return None
+        if last < -_ALLOWED_MISFIT and last < earlier + _ALLOWED_MISFIT:
+            return None
+        found = exponent_of(_LOGS[columns], self._faint[..., columns], self._twin_share)
+        return found.plus(degree / 2)
+
+    def _from_full_noise(self) -> Exponent:
+        columns = first_stretch(self._resolved(self._full) & (self._rms > self._rounding))
+        if not len(columns):
+            return Exponent()
+        degree = np.median(self._full_degrees[columns[len(columns) // 2 :]])
+        if not degree > _SATURATED:
+            return Exponent(doubt=Doubt.SATURATION, last_size=math.exp(_LOGS[columns[-1]]))
+        # Leave out the first sizes while it is saturated, and the last where rounding takes over.
+        answering = columns[self._full_degrees[columns] >= 0.85 * degree]
+        columns = np.arange(answering[0], answering[-1] + 1)
+        return exponent_of(_LOGS[columns], self._full[..., columns], self._twin_share)
+
+
+def noise_exponent(traces: NoiseTraces, index: int) -> Exponent:
+    return _Noise(traces, index).exponent()

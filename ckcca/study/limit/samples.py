@@ -1,0 +1,89 @@
+"""What the traces say of the real samples: which sizes are resolved, and whether the two agree."""
+
+import math
+
+import numpy as np
+
+from ckcca.operators.moments import Array
+from ckcca.quantities import Quantity
+from ckcca.study.limit.resolution import (
+    Flags,
+    discrepancy,
+    root_mean_square,
+    shares,
+    until_they_part,
+)
+from ckcca.study.limit.tracing import (
+    ABOVE_ROUNDING,
+    FIRST_NOISY,
+    LAST_NOISY,
+    LOG_SIZES,
+    NoiseTraces,
+)
+from ckcca.study.slopes import student
+
+_LOGS = LOG_SIZES[FIRST_NOISY:]
+# Real errors may differ from the stand-ins' by this factor, besides three standard errors.
+_ALLOWED_FACTOR = 1.5
+# They confirm nothing unless their own 95% interval is within this factor.
+_WIDEST_INTERVAL = 3
+_COMPARED_SIZES = 3
+
+
+def _at(sizes: Array, values: Array) -> Array:
+    """Traced values at other sizes, by straight lines on log-log axes."""
+    with np.errstate(all="ignore"):
+        return np.exp(np.interp(np.log(sizes), _LOGS, np.log(np.maximum(values, 1e-300))))
+
+
+def resolved_by_stand_ins(
+    sizes: Array, traces: NoiseTraces, index: int, quantity: Quantity
+) -> Flags:
+    """Where the whole error is the same on the twin, and the noise does not saturate it."""
+    own, twin, _ = traces.total[index, ..., FIRST_NOISY:]
+    discrepancies = discrepancy(own, twin, float(traces.twin_share))
+    count = int(until_they_part(discrepancies).sum())
+    if not count:
+        return np.zeros(len(sizes), dtype=bool)
+    # The two part somewhere between the last traced size that agrees and the next.
+    discrepancies[:count] = np.fmin(discrepancies[:count], 1)
+    discrepancies[count + 1 :] = math.inf
+    # The last noisy stand-in speaks for the few larger sizes that can be simulated.
+    traced = np.minimum(sizes, math.exp(_LOGS[LAST_NOISY - FIRST_NOISY]))
+    noise = _at(traced, root_mean_square(traces.noise[index, 0, :, FIRST_NOISY:]))
+    return (_at(traced, discrepancies) <= 1 + 1e-9) & ~(noise**2 > quantity.saturation)
+
+
+def resolved_by_real_twin(errors: Array, twin_errors: Array, twin_share: float) -> Flags:
+    """For a method that reads rows. Both errors are of shape (replicate, m)."""
+    discrepancies = discrepancy(errors, twin_errors, twin_share, are_paired=False)
+    return until_they_part(discrepancies)
+
+
+class Comparison:
+    """The real errors beside those of the noisy stand-ins, at the last sizes that have both."""
+
+    def __init__(self, sizes: Array, errors: Array, traces: NoiseTraces, index: int) -> None:
+        draws = traces.total[index, 0, :, FIRST_NOISY:]
+        expected, real = _at(sizes, root_mean_square(draws)), root_mean_square(errors)
+        is_visible = np.fmax(real, expected) > ABOVE_ROUNDING * traces.rounding[index]
+        is_traced = (np.log(sizes) >= _LOGS[0]) & ~np.isnan(expected)
+        columns = np.flatnonzero(is_visible & is_traced)[-_COMPARED_SIZES:]
+        self._replicates, self._draws = len(errors), len(draws)
+        self.factor, self._spread = 1.0, 0.0
+        if len(columns):
+            with np.errstate(all="ignore"):
+                self.factor = float(np.median(real[columns] / expected[columns]))
+                # Of the log of one replicate's error.
+                self._spread = float(np.median(shares(errors[:, columns]).std(axis=0, ddof=1))) / 2
+
+    @property
+    def has_too_few_replicates(self) -> bool:
+        margin = student(self._replicates) * self._spread / math.sqrt(self._replicates)
+        return margin > math.log(_WIDEST_INTERVAL)
+
+    @property
+    def disagrees(self) -> bool:
+        standard_error = self._spread * math.sqrt(1 / self._replicates + 1 / self._draws)
+        allowed = _ALLOWED_FACTOR * math.exp(3 * standard_error)
+        return not 1 / allowed <= self.factor <= allowed

@@ -1,0 +1,113 @@
+"""What a method is given in place of a real sample, so that its size can be anything.
+
+A noiseless stand-in has the population's own moments. A noisy one adds a draw of their normal
+limit. A faint one adds so little of it that only the method's first-order response shows.
+The same draws serve every size, so the errors lie on smooth curves.
+"""
+
+import copy
+import math
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import cast
+
+import numpy as np
+from numpy.random import Generator, SeedSequence
+
+from ckcca.methods.sample import Sample
+from ckcca.operators.filters import Filter
+from ckcca.operators.moments import Array, Covariances
+from ckcca.scenarios.draw import Draw, Residuals, Rows
+from ckcca.scenarios.family import MAX_COUNTED_SIZE, Law
+from ckcca.scenarios.population import Blocks
+
+# A faint stand-in has the noise of a sample of this size. Less would be lost in rounding.
+FAINT_SIZE = 1e16
+# A sample of m rows cannot fill many features, nor those that rest on rare events, and the normal
+# limit would give them negative variances. So noise fades out from the feature at which the
+# variances' squared relative moves, summed from the first feature, pass this.
+_MOST_MOVEMENT = 0.1
+
+
+class _StandIn(Draw):
+    # Its moments are exact, so the plain decomposition always serves.
+    precision = 0.0
+
+    def __init__(self, moments: Covariances, population: Callable[[], Draw]) -> None:
+        super().__init__(0, moments)
+        self._population = population
+
+    def rows(self, rng: Generator) -> Rows:
+        raise NotImplementedError("a stand-in has no rows")
+
+    def pairs(self) -> Blocks:
+        return self._population().pairs()
+
+    def fourth_moments(self, x_axes: Array, y_axes: Array) -> Array:
+        return self._population().fourth_moments(x_axes, y_axes)
+
+    def residual_moments(self, x: Residuals, y: Residuals) -> Array:
+        return self._population().residual_moments(x, y)
+
+
+class _StandInSample(Sample):
+    def rng(self) -> Generator:
+        """The same at every size, so that a method's own randomness bends no curve."""
+        return np.random.default_rng(self._seeds)
+
+    def of_size(self, size: float) -> Sample:
+        """A copy that shares this one's decomposition."""
+        resized = copy.copy(self)
+        resized.decomposition = self.decomposition
+        # numpy's functions refuse a whole number beyond 64 bits, so a larger size stays a float.
+        resized.size = round(size) if size <= MAX_COUNTED_SIZE else cast(int, float(size))
+        return resized
+
+
+def _summed_moves(variances: Array, moves: Sequence[Array]) -> Array:
+    """For each feature: m times the squared relative moves of it and of all larger variances."""
+    squares = np.mean(np.square(moves), axis=0) / variances**2
+    # Features with equal variances must be treated alike, whatever their order.
+    return (variances >= 0.999 * variances[:, None]) @ squares
+
+
+class StandIns:
+    def __init__(
+        self, law: Law, spectral_filter: Filter, fluctuations: Sequence[Covariances]
+    ) -> None:
+        self._filter = spectral_filter
+        self._fluctuations = fluctuations
+        self._exact = law.population.covariances()
+        self._population = cache(law.whole_population)
+        self._movements = [
+            _summed_moves(variances, [np.diag(one[block]) for one in fluctuations])
+            for block, variances in enumerate(law.population.eigenvalues)
+            if fluctuations
+        ]
+        self._noiseless = self._sample(self._exact)
+        self._faint: dict[tuple[int, float], _StandInSample] = {}
+
+    def noiseless(self, size: float) -> Sample:
+        return self._noiseless.of_size(size)
+
+    def faint(self, size: float, draw: int, strength: float = 1.0) -> Sample:
+        if (draw, strength) not in self._faint:
+            step = self._fluctuations[draw]
+            self._faint[draw, strength] = self._with_noise(FAINT_SIZE, step, strength)
+        return self._faint[draw, strength].of_size(size)
+
+    def noisy(self, size: float, draw: int, strength: float = 1.0) -> Sample:
+        """With `strength` times the noise that a sample of this size has."""
+        return self._with_noise(size, self._fluctuations[draw], strength).of_size(size)
+
+    def _with_noise(self, size: float, step: Covariances, strength: float = 1.0) -> _StandInSample:
+        x, y, z = (1 / (1 + (one / size / _MOST_MOVEMENT) ** 4) for one in self._movements)
+        sides = (x, x), (y, y), (z, z), (y, x), (y, z), (z, x)
+        moved = (
+            exact + strength / math.sqrt(size) * move * np.outer(left, right)
+            for exact, move, (left, right) in zip(self._exact, step, sides, strict=True)
+        )
+        return self._sample(Covariances(*moved))
+
+    def _sample(self, moments: Covariances) -> _StandInSample:
+        return _StandInSample(_StandIn(moments, self._population), self._filter, SeedSequence(0))

@@ -1,0 +1,272 @@
+"""Traces the bias and the noise of every series against m, on the law and on its twins.
+
+An axis `lattice` has three places: the law, its twin, and that twin's twin. A place without a law
+of its own repeats the one before. NaN stands for what was not measured.
+"""
+
+import time
+from typing import NamedTuple
+
+import numpy as np
+
+from ckcca.methods import Method
+from ckcca.operators.moments import Array
+from ckcca.scenarios.family import TWIN_SHARE, Law
+from ckcca.scenarios.finite import FiniteLaw
+from ckcca.study.experiment import Experiment, Run
+from ckcca.study.limit.bench import Bench, Estimates, left_out_if_it_fails
+from ckcca.study.limit.resolution import discrepancy
+from ckcca.study.limit.stand_ins import FAINT_SIZE
+from ckcca.study.simulation import measure_replicate
+
+# From 10 to 1e200, in even steps of log log m, so that every θ gets about as many points. They are
+# closer up to 1e8, where the curves of a large θ end.
+SIZES = 10 ** np.concatenate([np.geomspace(1, 8, 22, endpoint=False), np.geomspace(8, 200, 22)])
+LOG_SIZES = np.log(SIZES)
+# Full noise is traced between these columns. A smaller sample's is far from normal, and a larger
+# one's is fainter than the faint noise.
+FIRST_NOISY = int(np.searchsorted(SIZES, 100))
+LAST_NOISY = int(np.searchsorted(SIZES, FAINT_SIZE)) - 1
+HALF = 0.5
+# An error counts if it is this many times what rounding can give, and what the basis leaves out.
+ABOVE_ROUNDING, _NEAR_THE_FLOOR = 30, 1.01
+_LATTICES = 3
+_ROUNDING_OF_THE_EXACT_BIAS = 1e-12
+# A method whose work grows with m, such as an iteration, is followed no further once one call
+# takes this long, and ten times as long as at any simulated size.
+_LONGEST_CALL_SECONDS = 0.2
+
+
+class BiasTraces(NamedTuple):
+    # The error of the noiseless estimate, of shape (series, lattice, size).
+    curves: Array
+    # For each series: see `Bench.floors_and_rounding`.
+    floor: Array
+    rounding: Array
+    twin_share: Array
+
+    def least_visible(self) -> Array:
+        return np.maximum(ABOVE_ROUNDING * self.rounding, _NEAR_THE_FLOOR * self.floor)
+
+
+class NoiseTraces(NamedTuple):
+    # Of shape (series, lattice, draw, size). First the error on noisy stand-ins. Then the same
+    # quantity between their estimate and the noiseless one, and that for faint stand-ins.
+    total: Array
+    noise: Array
+    faint_noise: Array
+    # Of shape (series, size), on the law: the first draw's noise at half its strength.
+    half_noise: Array
+    half_faint_noise: Array
+    rounding: Array
+    twin_share: Array
+
+
+def draw_count(replicates: int) -> int:
+    """Few draws are enough, because each serves every size and both lattices."""
+    return int(np.clip(replicates // 5, 4, 32))
+
+
+def _with_twins(law: Law) -> tuple[list[Law], float]:
+    """With the twin's share of the points."""
+    twin = law.twin()
+    if not twin:
+        return [law], TWIN_SHARE
+    # A finer twin is costly enough without a second.
+    second = twin.law.twin() if twin.share < 1 else None
+    return [law, twin.law, *([second.law] if second else [])], twin.share
+
+
+def _stand_in_runs(experiment: Experiment) -> list[Run]:
+    return [run for run in experiment.runs if not run.method.takes_rows]
+
+
+def _indices(experiment: Experiment, run: Run) -> list[int]:
+    return [index for _, index in experiment.measures[run]]
+
+
+def _of(runs: list[Run], estimates: Estimates) -> Estimates:
+    return {run: estimates[run] for run in runs if run in estimates}
+
+
+def _unmeasured(*shape: int) -> Array:
+    return np.full((*shape, len(SIZES)), np.nan)
+
+
+class _Stopwatch:
+    """Makes noiseless estimates, and leaves out a run from the size at which it grows too slow."""
+
+    def __init__(self, experiment: Experiment) -> None:
+        self._largest_simulated = experiment.sizes[-1]
+        self._usual_seconds = dict.fromkeys(experiment.runs, 0.0)
+        self._too_slow: set[Run] = set()
+
+    def noiseless(self, bench: Bench, runs: list[Run], size: float) -> Estimates:
+        sample = bench.stand_ins.noiseless(size)
+        estimates: Estimates = {}
+        for run in runs:
+            if run in self._too_slow:
+                continue
+            start = time.process_time()
+            estimates |= bench.estimates([run], sample)
+            seconds = time.process_time() - start
+            if size <= max(self._largest_simulated, SIZES[0]):
+                self._usual_seconds[run] = max(self._usual_seconds[run], seconds)
+            elif seconds > max(_LONGEST_CALL_SECONDS, 10 * self._usual_seconds[run]):
+                self._too_slow.add(run)
+        return estimates
+
+
+def _have_not_parted(curves: Array, twin_share: float) -> bool:
+    """For any of some series, whose curves so far are of shape (series, lattice, draw, size)."""
+    for own, twin, _ in curves:
+        agrees = discrepancy(own, twin, twin_share) <= 1
+        if np.all(agrees[1:] | agrees[:-1]):
+            return True
+    return False
+
+
+def trace_bias(experiment: Experiment) -> BiasTraces:
+    """Each run is followed until its bias is gone, even beyond its twin, in case it stalls."""
+    laws, twin_share = _with_twins(experiment.law.for_the_bias())
+    benches, stopwatch = [Bench(experiment, law) for law in laws], _Stopwatch(experiment)
+    curves = _unmeasured(len(experiment.series), _LATTICES)
+    traces = BiasTraces(curves, *benches[0].floors_and_rounding(), np.array(twin_share))
+
+    def needs_twins(run: Run, column: int) -> bool:
+        indices = _indices(experiment, run)
+        so_far = curves[indices, :, None, : column + 1]
+        levels = np.maximum(so_far, ABOVE_ROUNDING * traces.rounding[indices, None, None, None])
+        # Its drops from size to size may agree where the bias itself does not.
+        return any(_have_not_parted(one, twin_share) for one in (levels, np.diff(so_far)))
+
+    runs = twin_runs = _stand_in_runs(experiment)
+    for column, size in enumerate(SIZES):
+        for place, bench in enumerate(benches):
+            estimates = stopwatch.noiseless(bench, twin_runs if place else runs, size)
+            curves[:, place:, column] = bench.errors(estimates)[:, None]
+        if size > experiment.sizes[-1]:
+            is_left = curves[:, 0, column] > traces.least_visible()
+            runs = [run for run in runs if is_left[_indices(experiment, run)].any()]
+        twin_runs = [run for run in twin_runs if run in runs and needs_twins(run, column)]
+    return traces
+
+
+def trace_exact_bias(experiment: Experiment) -> BiasTraces:
+    """‖V_ε − V‖_HS at ε = 1/m, from the law's operators. It is the check on stated exponents."""
+    laws, twin_share = _with_twins(experiment.law.for_the_bias())
+    curves = _unmeasured(1, _LATTICES)
+    for place, law in enumerate(laws if experiment.family.states_exponents() else ()):
+        for column, size in enumerate(SIZES):
+            with left_out_if_it_fails():
+                curves[0, place:, column] = law.population.bias(
+                    1 / size, experiment.spectral_filter
+                )
+    floor, rounding = curves[:, 0, -1], np.full(1, _ROUNDING_OF_THE_EXACT_BIAS)
+    return BiasTraces(curves, np.nan_to_num(floor), rounding, np.array(twin_share))
+
+
+class _NoiseTracer:
+    """Fills the traces a size at a time, and drops a run once larger sizes would tell nothing."""
+
+    def __init__(self, experiment: Experiment, draws: int) -> None:
+        self._experiment, self._draws = experiment, draws
+        laws, self._twin_share = _with_twins(experiment.law)
+        fluctuations = zip(*laws[0].shared_fluctuations(laws, draws), strict=True)
+        pairs = zip(laws, fluctuations, strict=True)
+        self._benches = [Bench(experiment, law, steps) for law, steps in pairs]
+        self._stopwatch = _Stopwatch(experiment)
+        count = len(experiment.series)
+        self.traces = NoiseTraces(
+            total=_unmeasured(count, _LATTICES, draws),
+            noise=_unmeasured(count, _LATTICES, draws),
+            faint_noise=_unmeasured(count, _LATTICES, draws),
+            half_noise=_unmeasured(count),
+            half_faint_noise=_unmeasured(count),
+            rounding=self._benches[0].floors_and_rounding()[1],
+            twin_share=np.array(self._twin_share),
+        )
+
+    def trace(self) -> NoiseTraces:
+        noisy_runs = faint_runs = _stand_in_runs(self._experiment)
+        for column in range(FIRST_NOISY, len(SIZES)):
+            if column > LAST_NOISY:
+                noisy_runs = []
+            for place, bench in enumerate(self._benches):
+                runs = list(dict.fromkeys(faint_runs + (noisy_runs if place < 2 else [])))
+                references = self._stopwatch.noiseless(bench, runs, SIZES[column])
+                # The second twin only sharpens the faint noise, which most limits rest on.
+                if place < 2:
+                    self._add_noisy(place, column, _of(noisy_runs, references))
+                self._add_faint(place, column, _of(faint_runs, references))
+            faint_runs = [run for run in faint_runs if self._needs_faint(run, column)]
+            noisy_runs = [
+                run for run in noisy_runs if run in faint_runs or self._needs_noisy(run, column)
+            ]
+        return self.traces
+
+    def _add_noisy(self, place: int, column: int, references: Estimates) -> None:
+        """The law's values go in the twin's place too, where they stay if it has none."""
+        if not references:
+            return
+        bench, size = self._benches[place], SIZES[column]
+        for draw in range(self._draws):
+            estimates = bench.estimates(references, bench.stand_ins.noisy(size, draw))
+            at = np.s_[:, place:, draw, column]
+            self.traces.total[at] = bench.errors(estimates)[:, None]
+            self.traces.noise[at] = bench.distances(estimates, references)[:, None]
+        if place == 0:
+            estimates = bench.estimates(references, bench.stand_ins.noisy(size, 0, HALF))
+            self.traces.half_noise[:, column] = bench.distances(estimates, references)
+
+    def _add_faint(self, place: int, column: int, references: Estimates) -> None:
+        if not references:
+            return
+        bench, size = self._benches[place], SIZES[column]
+        for draw in range(self._draws):
+            estimates = bench.estimates(references, bench.stand_ins.faint(size, draw))
+            noise = bench.distances(estimates, references)
+            self.traces.faint_noise[:, place:, draw, column] = noise[:, None]
+        if place == 0:
+            estimates = bench.estimates(references, bench.stand_ins.faint(size, 0, HALF))
+            self.traces.half_faint_noise[:, column] = bench.distances(estimates, references)
+
+    def _still_agree(self, curves: Array, run: Run, column: int) -> bool:
+        so_far = curves[_indices(self._experiment, run), ..., FIRST_NOISY : column + 1]
+        return _have_not_parted(so_far, self._twin_share)
+
+    def _needs_faint(self, run: Run, column: int) -> bool:
+        return self._still_agree(self.traces.faint_noise, run, column)
+
+    def _needs_noisy(self, run: Run, column: int) -> bool:
+        # The whole error tells which of the simulated sizes are resolved.
+        is_simulated = SIZES[column] < self._experiment.sizes[-1]
+        return self._still_agree(self.traces.noise, run, column) or (
+            is_simulated and self._still_agree(self.traces.total, run, column)
+        )
+
+
+def trace_noise(experiment: Experiment, draws: int) -> NoiseTraces:
+    return _NoiseTracer(experiment, draws).trace()
+
+
+def depends_on_the_twin(method: Method, law: Law) -> bool:
+    """A method with kernels of its own never sees a streamed law's basis, only its exact points."""
+    return method.shares_kernels or isinstance(law, FiniteLaw)
+
+
+def real_twin_errors(experiment: Experiment, draws: int) -> Array:
+    """A method that reads rows has no stand-in, so it gets real samples of the twin.
+
+    They are of shape (series, draw, m), and NaN for other methods and where there is no twin.
+    """
+    errors = np.full((len(experiment.series), draws, len(experiment.sizes)), np.nan)
+    readers = (run for run in experiment.runs if run.method.takes_rows)
+    runs = [run for run in readers if depends_on_the_twin(run.method, experiment.law)]
+    if runs and (twin := experiment.law.twin()):
+        sizes = experiment.sizes_of(runs[0].method)
+        for draw in range(draws):
+            with left_out_if_it_fails():
+                measured = measure_replicate(experiment, draw, twin.law, runs, sizes)
+                errors[:, draw] = measured.errors[0]
+    return errors

@@ -1,0 +1,92 @@
+"""The value of a checked formula or, where a variable is infinite, its limit."""
+
+import ast
+import decimal
+import math
+import operator
+from collections.abc import Callable, Mapping
+from decimal import Decimal
+from functools import lru_cache
+from typing import Any
+
+FUNCTIONS = ("min", "max", "abs", "sqrt", "log")
+
+_OPERATORS: dict[type, Callable[..., Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.Pow: operator.pow,
+    ast.UAdd: operator.pos,
+    ast.USub: operator.neg,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+}
+_COMPARISONS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
+# Where a formula is of a form such as ∞/∞, these stand in for ∞, and must give one answer.
+_HUGE, _HUGER = Decimal("1e60"), Decimal("1e120")
+_DIGITS_OF_A_LIMIT = 800
+_DIGITS_OF_A_VALUE = 30
+
+
+def _operation(kind: type) -> Callable[..., Decimal]:
+    """It raises at a form without a limit. Decimals do so themselves, but for these few."""
+
+    def apply(*operands: Decimal) -> Decimal:
+        left, right = operands[0], operands[-1]
+        is_power = kind is ast.Pow and (
+            (left == 1 and right.is_infinite()) or (left.is_infinite() and right == 0)
+        )
+        if is_power or (kind in _COMPARISONS and left.is_infinite() and left == right):
+            raise ArithmeticError
+        return Decimal(_OPERATORS[kind](*operands))
+
+    return apply
+
+
+def _logarithm(value: Decimal) -> Decimal:
+    if value == 0:
+        raise ArithmeticError
+    return value.ln()
+
+
+def _evaluated(text: str, values: Mapping[str, Decimal], digits: int) -> float:
+    """In decimals, which neither overflow nor lose a small term beside a huge one."""
+    from simpleeval import SimpleEval
+
+    functions = {
+        "min": lambda *given: min(given),
+        "max": lambda *given: max(given),
+        "abs": abs,
+        "sqrt": Decimal.sqrt,
+        "log": _logarithm,
+    }
+    evaluator = SimpleEval({kind: _operation(kind) for kind in _OPERATORS}, functions, dict(values))
+    evaluator.nodes[ast.Constant] = lambda node: Decimal(repr(node.value))
+    with decimal.localcontext(prec=digits):
+        try:
+            return float(evaluator.eval(text))
+        except ArithmeticError:
+            return math.nan
+
+
+@lru_cache(maxsize=2**14)
+def value_or_limit(text: str, variables: tuple[tuple[str, float], ...]) -> float:
+    """NaN if it has neither."""
+    values = {name: Decimal(repr(float(value))) for name, value in variables}
+    value = _evaluated(text, values, _DIGITS_OF_A_VALUE)
+    infinite = [name for name in values if values[name].is_infinite()]
+    if not math.isnan(value) or not infinite:
+        return value
+
+    # Each infinite variable grows fastest in its turn, because a limit must not depend on that.
+    huge = values | dict.fromkeys(infinite, _HUGE)
+    points = [huge, *(huge | {name: _HUGER} for name in infinite)]
+    first, *others = (_evaluated(text, point, _DIGITS_OF_A_LIMIT) for point in points)
+    if all(math.isclose(first, other, rel_tol=1e-6, abs_tol=1e-9) for other in others):
+        return round(others[0], 30)
+    if abs(first) > 1e9 and all(other / first > 2 for other in others):
+        return math.copysign(math.inf, first)
+    return math.nan
