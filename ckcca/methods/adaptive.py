@@ -19,7 +19,7 @@ def choose_epsilon(sample: Sample) -> float:
     epsilons, _, operators = sample.path
     # From the last one, because inner products of whole operators would lose small differences.
     steps = (operators - operators[-1]).reshape(len(operators), -1)
-    noise, carriers = estimate_noise(sample)
+    noise, carriers = sample.of_the_law(estimate_noise)
     penalty = MARGIN + FEW_ROWS / carriers
     excess = squared_distances(steps @ steps.T) - penalty * squared_distances(noise)
     return float(epsilons[least_risk(excess, np.diag(noise))])

@@ -1,7 +1,9 @@
 """What a method is given. Nothing here knows the truth."""
 
 import math
+from collections.abc import Callable
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 from numpy.random import Generator, SeedSequence
@@ -13,6 +15,8 @@ from ckcca.operators.nccco import Eigensystem, GradedNccco, Nccco, Ridges, each_
 from ckcca.scenarios.draw import Draw, Rows
 from ckcca.scenarios.population import Side
 from ckcca.support.user_code import UserCodeError
+
+Found = TypeVar("Found")
 
 RUNGS_PER_DECADE = 4
 # The most that an error in the moments may be magnified to, beside an operator of norm 1.
@@ -92,12 +96,18 @@ class Sample:
 
         return OperatorEstimate(operator, epsilon, whitening)
 
+    def of_the_law(self, estimate: Callable[["Sample"], Found]) -> Found:
+        """What a function estimates of the law from this sample. A stand-in knows it exactly."""
+        return estimate(self)
+
     @cached_property
     def path(self) -> tuple[Array, Nccco, Array]:
         """A ladder of ε, the decomposition that serves it, and V̂ in its eigenbases at each."""
-        plain = self.decomposition
-        epsilons = ladder(
-            np.concatenate([plain.x.values, plain.y.values, plain.z.values]), self.size
-        )
+        epsilons = self.of_the_law(_own_ladder)
         fitted = self.fit(epsilons[-1])
         return epsilons, fitted, np.array([fitted.in_eigenbases(e, self.filter) for e in epsilons])
+
+
+def _own_ladder(sample: Sample) -> Array:
+    blocks = sample.decomposition.x, sample.decomposition.y, sample.decomposition.z
+    return ladder(np.concatenate([block.values for block in blocks]), sample.size)

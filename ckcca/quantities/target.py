@@ -12,6 +12,8 @@ from ckcca.operators.nccco import Ridges, each_block
 from ckcca.scenarios.family import Law
 from ckcca.scenarios.population import Side, Truth
 
+_KEPT_ESTIMATES = 16
+
 
 @dataclass(frozen=True)
 class Target:
@@ -41,11 +43,24 @@ class Target:
 
     def regularised(self, epsilon: Ridges) -> OperatorEstimate:
         """V_ε: the estimate that an infinite sample would give. Its error is the bias."""
-        population = self.law.population
+        if epsilon not in self._last:
+            # Every quantity and draw of one size asks for the same few.
+            if len(self._last) >= _KEPT_ESTIMATES:
+                self._last.clear()
+            self._last[epsilon] = self._regularised(epsilon)
+        return self._last[epsilon]
+
+    @cached_property
+    def _last(self) -> dict[Ridges, OperatorEstimate]:
+        return {}
+
+    def _regularised(self, epsilon: Ridges) -> OperatorEstimate:
+        # The whitening must not hold `self`, or the two would wait for a garbage collection.
+        population, spectral_filter = self.law.population, self.filter
 
         def whitening(side: Side) -> Array:
             block = "xy".index(side)
-            gains = self.filter(population.eigenvalues[block], each_block(epsilon)[block])
+            gains = spectral_filter(population.eigenvalues[block], each_block(epsilon)[block])
             return np.diag(np.sqrt(gains))
 
         return OperatorEstimate(population.regularised(epsilon, self.filter), epsilon, whitening)

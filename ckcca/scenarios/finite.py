@@ -133,6 +133,10 @@ class CountedDraw(Draw):
         x, y, _ = self._centred
         return ((x @ x_axes) ** 2).T @ self._xy @ (y @ y_axes) ** 2
 
+    @cached_property
+    def _counts_by_z(self) -> Array:
+        return self._counts.T.astype(float, order="C")
+
     def residual_moments(self, x: Residuals, y: Residuals) -> Array:
         def squares(residuals: Residuals, features: Array) -> Array:
             """Of shape (Z's point, the block's point, regression)."""
@@ -140,8 +144,7 @@ class CountedDraw(Draw):
             norms = np.vecdot(own, own)[:, :, None] + np.vecdot(fitted, fitted)[:, None]
             return np.ascontiguousarray((norms - 2 * own @ fitted.mT).T)
 
-        counts = self._counts.T.astype(float, order="C")
-        products = (counts @ squares(x, self._centred[0])) * squares(y, self._centred[1])
+        products = (self._counts_by_z @ squares(x, self._centred[0])) * squares(y, self._centred[1])
         return products.sum(axis=(0, 1)) / self.size
 
 

@@ -10,7 +10,7 @@ from ckcca.methods.estimate import OperatorEstimate
 from ckcca.methods.sample import Sample
 from ckcca.operators.moments import Array, Covariances
 from ckcca.operators.nccco import each_block
-from ckcca.quantities import Quantity
+from ckcca.quantities import HS, Quantity
 from ckcca.scenarios.family import Law
 from ckcca.study.experiment import Experiment, Run
 from ckcca.study.limit.stand_ins import StandIns
@@ -22,12 +22,14 @@ Estimates = dict[Run, OperatorEstimate]
 _ROUNDING, _ROOT_OF_ROUNDING = 1e-14, 1e-7
 # As good as no ridge at all.
 _NO_RIDGE = 1e-100
+# Whatever a user's code raises arrives as the first of these.
+_FAILURES = (ValueError, IndexError, ArithmeticError)
 
 
 @contextmanager
 def left_out_if_it_fails() -> Iterator[None]:
     """No user wrote their code for m = 1e200, or for a twin's shape. Its curve just ends there."""
-    with suppress(ValueError, IndexError, ArithmeticError), np.errstate(all="ignore"):
+    with suppress(*_FAILURES), np.errstate(all="ignore"):
         yield
 
 
@@ -65,6 +67,16 @@ class Bench:
 
         return self._measured(estimates, distance)
 
+    def whole_faint_noise(self, references: Estimates, size: float) -> Array:
+        """For each run: how far one faint stand-in moves its estimate, in HS norm."""
+        moved = self.estimates(references, self.stand_ins.faint(size, 0))
+        return np.array(
+            [
+                HS.between(moved[run], references[run], self._target) if run in moved else np.nan
+                for run in self._experiment.runs
+            ]
+        )
+
     def floors_and_rounding(self) -> tuple[Array, Array]:
         """The least error that the basis allows, and the error that rounding alone can give.
 
@@ -84,9 +96,10 @@ class Bench:
 
     def _measured(self, estimates: Estimates, measure: Callable[[Run, Quantity], float]) -> Array:
         values = np.full(len(self._experiment.series), np.nan)
-        for run, estimate in estimates.items():
-            for quantity, index in self._experiment.measures[run]:
-                if quantity.can_measure(estimate):
-                    with left_out_if_it_fails():
-                        values[index] = abs(measure(run, quantity))
+        with np.errstate(all="ignore"):
+            for run, estimate in estimates.items():
+                for quantity, index in self._experiment.measures[run]:
+                    if quantity.can_measure(estimate):
+                        with suppress(*_FAILURES):
+                            values[index] = abs(measure(run, quantity))
         return values

@@ -15,9 +15,8 @@ from ckcca.study.limit.resolution import (
     until_they_part,
 )
 from ckcca.study.limit.stand_ins import FAINT_SIZE
-from ckcca.study.limit.tracing import ABOVE_ROUNDING, FIRST_NOISY, HALF, LOG_SIZES, NoiseTraces
+from ckcca.study.limit.tracing import ABOVE_ROUNDING, HALF, LOG_SIZES, NoiseTraces
 
-_LOGS = LOG_SIZES[FIRST_NOISY:]
 # Faint noise stands for the real one if, scaled up, it ends within this share of it.
 _ALLOWED_MISFIT = 0.2
 # With a lower degree than this, a quantity hardly answers to the noise any more.
@@ -35,14 +34,16 @@ class _Noise:
     """One series' curves, of shape (law, twin or second twin; draw; size)."""
 
     def __init__(self, traces: NoiseTraces, index: int) -> None:
-        self._full = traces.noise[index, ..., FIRST_NOISY:]
-        self._faint = traces.faint_noise[index, ..., FIRST_NOISY:]
-        self._full_degrees = _degrees(self._full[0, 0], traces.half_noise[index, FIRST_NOISY:])
-        halves = traces.half_faint_noise[index, FIRST_NOISY:]
+        traced = traces.is_traced[index]
+        self._logs = LOG_SIZES[traced]
+        self._full = traces.noise[index][..., traced]
+        self._faint = traces.faint_noise[index][..., traced]
+        self._full_degrees = _degrees(self._full[0, 0], traces.half_noise[index, traced])
+        halves = traces.half_faint_noise[index, traced]
         self._faint_degrees = _degrees(self._faint[0, 0], halves)
         self._twin_share = float(traces.twin_share)
         self._rounding = ABOVE_ROUNDING * traces.rounding[index]
-        self._total = root_mean_square(traces.total[index, 0, :, FIRST_NOISY:])
+        self._total = root_mean_square(traces.total[index, 0][:, traced])
         self._rms = root_mean_square(self._full[0])
 
     def _resolved(self, curves: Array) -> NDArray[np.bool_]:
@@ -60,7 +61,7 @@ class _Noise:
 
     def _is_cancelled(self, last_size: float) -> bool:
         """Whether the whole error ends far below the noise, as if a method took its mean off."""
-        is_counted = (math.log(last_size) + 1e-9 >= _LOGS) & (self._rms > self._rounding)
+        is_counted = (math.log(last_size) + 1e-9 >= self._logs) & (self._rms > self._rounding)
         columns = np.flatnonzero(is_counted)[-3:]
         return bool(len(columns) and np.all(self._total[columns] < _CANCELLED * self._rms[columns]))
 
@@ -74,17 +75,18 @@ class _Noise:
         is_proportional = np.abs(self._faint_degrees - degree) < 0.03
         columns = first_stretch(self._resolved(self._faint) & is_proportional)
         shared = columns[self._rms[columns] > self._rounding]
-        if not degree > 0 or len(shared) < FEWEST_SIZES:
+        if not degree > 0 or len(shared) < 4:
             return None
-        scaling = degree * (math.log(FAINT_SIZE) - _LOGS[shared]) / 2
+        scaling = degree * (math.log(FAINT_SIZE) - self._logs[shared]) / 2
         misfits = np.log(self._rms[shared] / root_mean_square(self._faint[0][:, shared])) - scaling
-        earlier, last = np.median(misfits[-6:-3]), np.median(misfits[-3:])
+        count = min(len(misfits) // 2, 3)
+        earlier, last = np.median(misfits[-2 * count : -count]), np.median(misfits[-count:])
         # Far below is fine while it closes in: the quantity is coming out of saturation.
         if last > _ALLOWED_MISFIT or abs(last) > abs(earlier) + 0.02:
             return None
         if last < -_ALLOWED_MISFIT and last < earlier + _ALLOWED_MISFIT:
             return None
-        found = exponent_of(_LOGS[columns], self._faint[..., columns], self._twin_share)
+        found = exponent_of(self._logs[columns], self._faint[..., columns], self._twin_share)
         return found.plus(degree / 2)
 
     def _from_full_noise(self) -> Exponent:
@@ -93,11 +95,11 @@ class _Noise:
             return Exponent()
         degree = np.median(self._full_degrees[columns[len(columns) // 2 :]])
         if not degree > _SATURATED:
-            return Exponent(doubt=Doubt.SATURATION, last_size=math.exp(_LOGS[columns[-1]]))
+            return Exponent(doubt=Doubt.SATURATION, last_size=math.exp(self._logs[columns[-1]]))
         # Leave out the first sizes while it is saturated, and the last where rounding takes over.
         answering = columns[self._full_degrees[columns] >= 0.85 * degree]
         columns = np.arange(answering[0], answering[-1] + 1)
-        return exponent_of(_LOGS[columns], self._full[..., columns], self._twin_share)
+        return exponent_of(self._logs[columns], self._full[..., columns], self._twin_share)
 
 
 def noise_exponent(traces: NoiseTraces, index: int) -> Exponent:

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ckcca.operators.moments import Array
 from ckcca.quantities import Quantity
@@ -15,14 +16,12 @@ from ckcca.study.limit.resolution import (
 )
 from ckcca.study.limit.tracing import (
     ABOVE_ROUNDING,
-    FIRST_NOISY,
     LAST_NOISY,
     LOG_SIZES,
     NoiseTraces,
 )
 from ckcca.study.slopes import student
 
-_LOGS = LOG_SIZES[FIRST_NOISY:]
 # Real errors may differ from the stand-ins' by this factor, besides three standard errors.
 _ALLOWED_FACTOR = 1.5
 # They confirm nothing unless their own 95% interval is within this factor.
@@ -30,17 +29,22 @@ _WIDEST_INTERVAL = 3
 _COMPARED_SIZES = 3
 
 
-def _at(sizes: Array, values: Array) -> Array:
+def _at(sizes: Array, logs: Array, values: Array) -> Array:
     """Traced values at other sizes, by straight lines on log-log axes."""
     with np.errstate(all="ignore"):
-        return np.exp(np.interp(np.log(sizes), _LOGS, np.log(np.maximum(values, 1e-300))))
+        return np.exp(np.interp(np.log(sizes), logs, np.log(np.maximum(values, 1e-300))))
+
+
+def _noisy_columns(traces: NoiseTraces, index: int) -> NDArray[np.intp]:
+    return np.flatnonzero(traces.is_traced[index, : LAST_NOISY + 1])
 
 
 def resolved_by_stand_ins(
     sizes: Array, traces: NoiseTraces, index: int, quantity: Quantity
 ) -> Flags:
     """Where the whole error is the same on the twin, and the noise does not saturate it."""
-    own, twin, _ = traces.total[index, ..., FIRST_NOISY:]
+    columns = _noisy_columns(traces, index)
+    logs, (own, twin, _) = LOG_SIZES[columns], traces.total[index][..., columns]
     discrepancies = discrepancy(own, twin, float(traces.twin_share))
     count = int(until_they_part(discrepancies).sum())
     if not count:
@@ -48,10 +52,11 @@ def resolved_by_stand_ins(
     # The two part somewhere between the last traced size that agrees and the next.
     discrepancies[:count] = np.fmin(discrepancies[:count], 1)
     discrepancies[count + 1 :] = math.inf
-    # The last noisy stand-in speaks for the few larger sizes that can be simulated.
-    traced = np.minimum(sizes, math.exp(_LOGS[LAST_NOISY - FIRST_NOISY]))
-    noise = _at(traced, root_mean_square(traces.noise[index, 0, :, FIRST_NOISY:]))
-    return (_at(traced, discrepancies) <= 1 + 1e-9) & ~(noise**2 > quantity.saturation)
+    noise = _at(sizes, logs, root_mean_square(traces.noise[index, 0][:, columns]))
+    agrees = _at(sizes, logs, discrepancies) <= 1 + 1e-9
+    # The last noisy stand-in of all speaks for the few larger sizes that can be simulated.
+    is_covered = (np.log(sizes) <= logs[-1]) | (columns[-1] == LAST_NOISY)
+    return agrees & is_covered & ~(noise**2 > quantity.saturation)
 
 
 def resolved_by_real_twin(errors: Array, twin_errors: Array, twin_share: float) -> Flags:
@@ -64,10 +69,11 @@ class Comparison:
     """The real errors beside those of the noisy stand-ins, at the last sizes that have both."""
 
     def __init__(self, sizes: Array, errors: Array, traces: NoiseTraces, index: int) -> None:
-        draws = traces.total[index, 0, :, FIRST_NOISY:]
-        expected, real = _at(sizes, root_mean_square(draws)), root_mean_square(errors)
+        traced = _noisy_columns(traces, index)
+        logs, draws = LOG_SIZES[traced], traces.total[index, 0][:, traced]
+        expected, real = _at(sizes, logs, root_mean_square(draws)), root_mean_square(errors)
         is_visible = np.fmax(real, expected) > ABOVE_ROUNDING * traces.rounding[index]
-        is_traced = (np.log(sizes) >= _LOGS[0]) & ~np.isnan(expected)
+        is_traced = (logs[0] <= np.log(sizes)) & (np.log(sizes) <= logs[-1]) & ~np.isnan(expected)
         columns = np.flatnonzero(is_visible & is_traced)[-_COMPARED_SIZES:]
         self._replicates, self._draws = len(errors), len(draws)
         self.factor, self._spread = 1.0, 0.0

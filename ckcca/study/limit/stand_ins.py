@@ -9,12 +9,12 @@ import copy
 import math
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.random import Generator, SeedSequence
 
-from ckcca.methods.sample import Sample
+from ckcca.methods.sample import Found, Sample
 from ckcca.operators.filters import Filter
 from ckcca.operators.moments import Array, Covariances
 from ckcca.scenarios.draw import Draw, Residuals, Rows
@@ -51,17 +51,28 @@ class _StandIn(Draw):
 
 
 class _StandInSample(Sample):
+    _noiseless: "_StandInSample | None"
+    _known: dict[Callable[[Sample], Any], Any]
+
     def rng(self) -> Generator:
         """The same at every size, so that a method's own randomness bends no curve."""
         return np.random.default_rng(self._seeds)
 
-    def of_size(self, size: float) -> Sample:
-        """A copy that shares this one's decomposition."""
+    def of_size(self, size: float, noiseless: "_StandInSample | None" = None) -> "_StandInSample":
+        """A copy that shares this one's decomposition. `noiseless` is its like without noise."""
         resized = copy.copy(self)
         resized.decomposition = self.decomposition
         # numpy's functions refuse a whole number beyond 64 bits, so a larger size stays a float.
         resized.size = round(size) if size <= MAX_COUNTED_SIZE else cast(int, float(size))
+        resized._noiseless, resized._known = noiseless, {}
         return resized
+
+    def of_the_law(self, estimate: Callable[[Sample], Found]) -> Found:
+        if self._noiseless:
+            return self._noiseless.of_the_law(estimate)
+        if estimate not in self._known:
+            self._known[estimate] = estimate(self)
+        return self._known[estimate]
 
 
 def _summed_moves(variances: Array, moves: Sequence[Array]) -> Array:
@@ -85,20 +96,24 @@ class StandIns:
             if fluctuations
         ]
         self._noiseless = self._sample(self._exact)
+        self._last_size, self._last_noiseless = math.nan, self._noiseless
         self._faint: dict[tuple[int, float], _StandInSample] = {}
 
-    def noiseless(self, size: float) -> Sample:
-        return self._noiseless.of_size(size)
+    def noiseless(self, size: float) -> _StandInSample:
+        if size != self._last_size:
+            self._last_size, self._last_noiseless = size, self._noiseless.of_size(size)
+        return self._last_noiseless
 
     def faint(self, size: float, draw: int, strength: float = 1.0) -> Sample:
         if (draw, strength) not in self._faint:
             step = self._fluctuations[draw]
             self._faint[draw, strength] = self._with_noise(FAINT_SIZE, step, strength)
-        return self._faint[draw, strength].of_size(size)
+        return self._faint[draw, strength].of_size(size, self.noiseless(size))
 
     def noisy(self, size: float, draw: int, strength: float = 1.0) -> Sample:
         """With `strength` times the noise that a sample of this size has."""
-        return self._with_noise(size, self._fluctuations[draw], strength).of_size(size)
+        sample = self._with_noise(size, self._fluctuations[draw], strength)
+        return sample.of_size(size, self.noiseless(size))
 
     def _with_noise(self, size: float, step: Covariances, strength: float = 1.0) -> _StandInSample:
         x, y, z = (1 / (1 + (one / size / _MOST_MOVEMENT) ** 4) for one in self._movements)

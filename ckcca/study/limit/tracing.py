@@ -8,6 +8,7 @@ import time
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ckcca.methods import Method
 from ckcca.operators.moments import Array
@@ -31,6 +32,8 @@ HALF = 0.5
 # An error counts if it is this many times what rounding can give, and what the basis leaves out.
 ABOVE_ROUNDING, _NEAR_THE_FLOOR = 30, 1.01
 _LATTICES = 3
+# Below this share of the log m at which a noise ends, it is traced only at every few sizes.
+_EARLY_SHARE, _EARLY_STRIDE = 0.38, 4
 _ROUNDING_OF_THE_EXACT_BIAS = 1e-12
 # A method whose work grows with m, such as an iteration, is followed no further once one call
 # takes this long, and ten times as long as at any simulated size.
@@ -58,6 +61,8 @@ class NoiseTraces(NamedTuple):
     # Of shape (series, size), on the law: the first draw's noise at half its strength.
     half_noise: Array
     half_faint_noise: Array
+    # Of shape (series, size): false where a size was skipped, or never reached.
+    is_traced: NDArray[np.bool_]
     rounding: Array
     twin_share: Array
 
@@ -183,27 +188,58 @@ class _NoiseTracer:
             faint_noise=_unmeasured(count, _LATTICES, draws),
             half_noise=_unmeasured(count),
             half_faint_noise=_unmeasured(count),
+            is_traced=np.zeros((count, len(SIZES)), dtype=bool),
             rounding=self._benches[0].floors_and_rounding()[1],
             twin_share=np.array(self._twin_share),
         )
 
     def trace(self) -> NoiseTraces:
         noisy_runs = faint_runs = _stand_in_runs(self._experiment)
+        first_of_all = self._where_every_size_counts(faint_runs)
         for column in range(FIRST_NOISY, len(SIZES)):
             if column > LAST_NOISY:
                 noisy_runs = []
-            for place, bench in enumerate(self._benches):
-                runs = list(dict.fromkeys(faint_runs + (noisy_runs if place < 2 else [])))
-                references = self._stopwatch.noiseless(bench, runs, SIZES[column])
-                # The second twin only sharpens the faint noise, which most limits rest on.
-                if place < 2:
-                    self._add_noisy(place, column, _of(noisy_runs, references))
-                self._add_faint(place, column, _of(faint_runs, references))
-            faint_runs = [run for run in faint_runs if self._needs_faint(run, column)]
+            is_kept = (column - FIRST_NOISY) % _EARLY_STRIDE == 0 or column == LAST_NOISY
+            due = {run for run in first_of_all if is_kept or column >= first_of_all[run]}
+            self._add(
+                column, [r for r in noisy_runs if r in due], [r for r in faint_runs if r in due]
+            )
+            faint_runs = [run for run in faint_runs if self._needs_faint(run)]
             noisy_runs = [
                 run for run in noisy_runs if run in faint_runs or self._needs_noisy(run, column)
             ]
         return self.traces
+
+    def _where_every_size_counts(self, runs: list[Run]) -> dict[Run, int]:
+        """For each run, the column from which slopes may be read. Most before it can be skipped.
+
+        A cheap scout finds where the noise of the whole operator parts from its twin's.
+        """
+        if len(self._benches) == 1:
+            return dict.fromkeys(runs, 0)
+        ends, stopwatch = dict.fromkeys(runs, LOG_SIZES[-1]), _Stopwatch(self._experiment)
+        for column in range(FIRST_NOISY, len(SIZES), 2):
+            size = SIZES[column]
+            own, twin = (
+                bench.whole_faint_noise(stopwatch.noiseless(bench, runs, size), size)
+                for bench in self._benches[:2]
+            )
+            have_parted = ~(discrepancy(own[None], twin[None], self._twin_share) <= 1)
+            places = {run: self._experiment.runs.index(run) for run in runs}
+            ends |= {run: LOG_SIZES[column] for run in runs if have_parted[places[run]]}
+            runs = [run for run in runs if not have_parted[places[run]]]
+        return {run: int(np.searchsorted(LOG_SIZES, _EARLY_SHARE * ends[run])) for run in ends}
+
+    def _add(self, column: int, noisy_runs: list[Run], faint_runs: list[Run]) -> None:
+        for run in {*noisy_runs, *faint_runs}:
+            self.traces.is_traced[_indices(self._experiment, run), column] = True
+        for place, bench in enumerate(self._benches):
+            # The second twin only sharpens the faint noise, which most limits rest on.
+            noisy_here = noisy_runs if place < 2 else []
+            runs = list(dict.fromkeys(faint_runs + noisy_here))
+            references = self._stopwatch.noiseless(bench, runs, SIZES[column])
+            self._add_noisy(place, column, _of(noisy_here, references))
+            self._add_faint(place, column, _of(faint_runs, references))
 
     def _add_noisy(self, place: int, column: int, references: Estimates) -> None:
         """The law's values go in the twin's place too, where they stay if it has none."""
@@ -231,18 +267,19 @@ class _NoiseTracer:
             estimates = bench.estimates(references, bench.stand_ins.faint(size, 0, HALF))
             self.traces.half_faint_noise[:, column] = bench.distances(estimates, references)
 
-    def _still_agree(self, curves: Array, run: Run, column: int) -> bool:
-        so_far = curves[_indices(self._experiment, run), ..., FIRST_NOISY : column + 1]
-        return _have_not_parted(so_far, self._twin_share)
+    def _still_agree(self, curves: Array, run: Run) -> bool:
+        indices = _indices(self._experiment, run)
+        is_traced = self.traces.is_traced[indices].any(axis=0)
+        return _have_not_parted(curves[indices][..., is_traced], self._twin_share)
 
-    def _needs_faint(self, run: Run, column: int) -> bool:
-        return self._still_agree(self.traces.faint_noise, run, column)
+    def _needs_faint(self, run: Run) -> bool:
+        return self._still_agree(self.traces.faint_noise, run)
 
     def _needs_noisy(self, run: Run, column: int) -> bool:
         # The whole error tells which of the simulated sizes are resolved.
         is_simulated = SIZES[column] < self._experiment.sizes[-1]
-        return self._still_agree(self.traces.noise, run, column) or (
-            is_simulated and self._still_agree(self.traces.total, run, column)
+        return self._still_agree(self.traces.noise, run) or (
+            is_simulated and self._still_agree(self.traces.total, run)
         )
 
 
