@@ -9,7 +9,7 @@ from ckcca.config.cross_checks import check_claim, check_expectation, check_figu
 from ckcca.config.locations import reported_at
 from ckcca.config.overrides import overridden
 from ckcca.config.reading import ConfigError, read_yaml
-from ckcca.config.scenario import read_entry
+from ckcca.config.scenario import read_entry, tried
 from ckcca.config.study import Study, TopLevel
 from ckcca.support import fields
 from ckcca.support.user_files import user_file
@@ -22,9 +22,6 @@ def _study(given: Any, folder: Path) -> Study:
     if not top.scenarios and not top.calibration:
         raise ConfigError("scenarios: this key is required, unless there is a calibration")
     study = Study(top, {}, [], [], given)
-    for trials in top.calibration.trials(top.seed) if top.calibration else ():
-        with reported_at("calibration", trials.kind, name_of(trials.law)):
-            study.trials.append((trials, trials.try_user_code()))
     for key, entry in top.scenarios.items():
         with reported_at("scenarios", str(key)):
             name = fields.name(key)
@@ -33,6 +30,13 @@ def _study(given: Any, folder: Path) -> Study:
             study.scenarios[name] = read_entry(entry, top, top.seed, folder)
     with reported_at("scenarios"):
         check_size(study.scenarios)
+    # The costly checks come only now that the study is known to be within its limits.
+    for trials in top.calibration.trials(top.seed) if top.calibration else ():
+        with reported_at("calibration", trials.kind, name_of(trials.law)):
+            study.trials.append((trials, trials.try_user_code()))
+    for name, entry in study.scenarios.items():
+        with reported_at("scenarios", name):
+            study.scenarios[name] = tried(entry)
     for key, claim in top.claims.items():
         with reported_at("claims", str(key)):
             study.own_claims.append(claim.named(fields.name(key)))

@@ -20,10 +20,11 @@ class Entry(NamedTuple):
     experiment: Experiment
     replicates: int
     # A hash of what the user's code did in its trial, if there is any.
-    behaviour: str
+    behaviour: str = ""
 
 
 def read_entry(entry: Any, shared: Grid, seed: int, folder: Path) -> Entry:
+    """Its keys alone, which is cheap. `tried` does the rest."""
     if not isinstance(entry, dict):
         raise ValueError("expected `key: value` pairs, starting with family")
     if not entry.get("family"):
@@ -42,7 +43,7 @@ def read_entry(entry: Any, shared: Grid, seed: int, folder: Path) -> Entry:
 
     schedule = Schedule(grid.epsilon_scale, grid.epsilon_scale_z, grid.theta_z)
     experiment = Experiment(
-        family.settled(*(basis_epsilon(grid.epsilon_scale, m) for m in (grid.m[0], grid.m[-1]))),
+        family,
         grid.m,
         grid.theta,
         seed,
@@ -58,8 +59,16 @@ def read_entry(entry: Any, shared: Grid, seed: int, folder: Path) -> Entry:
                 f"{readers[0]} reads the rows, but no m is within max_rows, {grid.max_rows:,}"
             )
         experiment = replace(experiment, row_limit=max(m for m in grid.m if m <= grid.max_rows))
+    return Entry(experiment, grid.replicates)
+
+
+def tried(entry: Entry) -> Entry:
+    """With its law built and checked, and the user's code run once. This can take seconds."""
+    given = entry.experiment
+    epsilons = (basis_epsilon(given.epsilon_scale, m) for m in (given.sizes[0], given.sizes[-1]))
+    experiment = replace(given, family=given.family.settled(*epsilons))
     _check_pairings(experiment)
-    return Entry(experiment, grid.replicates, try_user_code(experiment))
+    return Entry(experiment, entry.replicates, try_user_code(experiment))
 
 
 def _check_largest_size(family: Family, grid: Grid) -> None:
