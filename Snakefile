@@ -24,9 +24,9 @@ if launch.is_main:
     rule all:
         default_target: True
         input:
-            launch.computations(checkpoints),
             [plan.output / name for name in plan.published],
             rules.check.output,
+            **COMPUTATIONS,
         localrule: True
         message:
             "Finishing"

@@ -5,6 +5,9 @@ import os
 import shlex
 import sys
 from pathlib import Path
+from tempfile import TemporaryFile
+
+from platformdirs import user_cache_path
 
 from ckcca import SNAKEFILE
 from ckcca.pipeline.endings import collect_rarely, end_quietly
@@ -40,11 +43,31 @@ def _profiles(given: list[str] | None) -> list[str]:
     return [f"--profile={name}" for name in names]
 
 
+def _ensure_writable(folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    TemporaryFile(dir=folder).close()
+
+
+def _find_room_for_caches() -> None:
+    """Snakemake and matplotlib keep theirs in the home folder, which may be read-only."""
+    try:
+        _ensure_writable(user_cache_path("snakemake"))
+    except OSError:
+        caches = Path(".snakemake/caches").resolve()
+        try:
+            _ensure_writable(caches)
+        except OSError:
+            sys.exit("Cannot write a cache. Set XDG_CACHE_HOME to a folder that you can write.")
+        os.environ["XDG_CACHE_HOME"] = str(caches)
+        os.environ.setdefault("MPLCONFIGDIR", str(caches / "matplotlib"))
+
+
 def run(
     configfile: Path | None, settings: list[str], profiles: list[str] | None, options: list[str]
 ) -> None:
     from snakemake.cli import main as snakemake
 
+    _find_room_for_caches()
     files = [str(configfile.resolve())] if configfile else []
     overrides = dict(word.split("=", 1) for word in settings if "=" in word)
     hand_over(files, overrides)

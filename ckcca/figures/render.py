@@ -1,5 +1,6 @@
 """From a folder of tables to the PNG and PDF of one figure."""
 
+import warnings
 from collections.abc import Callable
 from functools import partial
 from io import BytesIO
@@ -9,6 +10,7 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from ckcca.figures import audit, calibration, choice, convergence, exponents, headline, methods
+from ckcca.figures.fonts import Fonts
 from ckcca.figures.page_tables import PageTables
 from ckcca.figures.pages import Page
 from ckcca.figures.style import SETTINGS
@@ -46,10 +48,13 @@ def laid_out(tables: PageTables) -> Figure:
     return figure
 
 
-def figure_files(page: Page, output: Path) -> dict[str, bytes]:
+def figure_files(page: Page, output: Path, fonts: Fonts) -> dict[str, bytes]:
     """By extension."""
     files = {}
-    with rc_context(SETTINGS):
+    with rc_context(SETTINGS | {"font.family": fonts.families}), warnings.catch_warnings():
+        # The run names these letters once. Otherwise each figure would, letter by letter.
+        for letter in fonts.missing:
+            warnings.filterwarnings("ignore", f"Glyph {ord(letter)} ")
         figure = laid_out(PageTables(reader(output), page))
         for extension, metadata in METADATA.items():
             buffer = BytesIO()

@@ -1,7 +1,7 @@
 """Opens results folders of stored format 1, which had `work/<hash>/` and no list of its files."""
 
 import json
-import struct
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import count, product, takewhile
 from pathlib import Path
@@ -14,6 +14,7 @@ from ckcca.operators.filters import IteratedTikhonov
 from ckcca.pipeline.simulated import Simulated, SimulatedScenario
 from ckcca.pipeline.store import Batch
 from ckcca.quantities import DEFAULT_QUANTITIES
+from ckcca.scenarios.circle import FILLING_ROWS, CircleLaw
 from ckcca.study.experiment import Experiment
 from ckcca.support.fingerprint import fingerprint
 from ckcca.support.user_code import user_code_in
@@ -21,6 +22,8 @@ from ckcca.support.user_files import file_digest
 
 # Of the one release that wrote it.
 _CODE_HASH = "4a2c8b856604"
+# An ε below this share of the largest eigenvalue now gets a more careful decomposition.
+_LOST_IN_ROUNDING = 1e-9
 _SERIES = b"scenario,quantity,components,theta,"
 _OPENINGS: dict[str, bytes | tuple[bytes, ...]] = {
     "errors.csv": _SERIES + b"m,epsilon,rms,",
@@ -55,12 +58,32 @@ def _folder_of(experiment: Experiment, work: Path) -> Path | None:
     return work / fingerprint((settings, _CODE_HASH), lambda code: file_digest(code.path or work))
 
 
+def _may_have_broken_down(experiment: Experiment) -> bool:
+    """Whether format 1 could have lost an ε in the error of a sample's moments.
+
+    That befell some replicates and not others, so a recheck could miss it. Its other faults, in
+    large counts and in the rank of a Gram matrix, moved every replicate.
+    """
+    law, sizes = experiment.law, np.array(experiment.sizes, float)
+    # Beside the most that a sample's eigenvalue can be.
+    least_epsilons = experiment.epsilon_scale * sizes ** -max(experiment.thetas)
+    shares = least_epsilons / max(*law.kappas, 1e-150) ** 2
+    if isinstance(law, CircleLaw):
+        # Its Fourier sums showed their error only in samples too small to fill the circle.
+        is_sparse = sizes <= FILLING_ROWS * law.dimension
+        if np.any(shares[is_sparse] < law.family.tolerance):
+            return True
+    return bool(shares.min() < _LOST_IN_ROUNDING)
+
+
 def versions(simulated: Simulated, work: Path) -> list[list[Batch]]:
     """Its batches of these settings, in lists that are each of one version. It had no trials."""
     if not isinstance(simulated, SimulatedScenario):
         return []
     folder = _folder_of(simulated.experiment, work)
-    batches = Batch.all_in(folder) if folder else []
+    batches = Batch.whole_in(folder) if folder else []
+    if not batches or _may_have_broken_down(simulated.experiment):
+        return []
     # It could pool batches from before and after an edit of the user's neighbours.
     return [[batch] for batch in batches] if any(user_code_in(simulated)) else [batches]
 
@@ -80,32 +103,29 @@ def upgraded(arrays: dict[str, Any], simulated: Simulated) -> dict[str, Any]:
     }
 
 
-def _is_its_figure(path: Path) -> bool:
-    """By its maker, and by a width of 7.2 inches at 200 dots an inch."""
-    content = path.read_bytes() if path.is_file() else b""
-    if path.suffix == ".png":
-        return b"Matplotlib" in content and content[16:20] == struct.pack(">I", 1440)
-    return b"/MediaBox [ 0 0 518.4 " in content and b"CreationDate" not in content
-
-
 def _by_their_contents(output: Path) -> list[str]:
     def opening(name: str) -> bytes:
         if not (output / name).is_file():
             return b""
         with (output / name).open("rb") as file:
-            return file.read(4096)
+            return file.read(4096).replace(b"\r\n", b"\n")
 
     names = [name for name, known in _OPENINGS.items() if opening(name).startswith(known)]
-    names += ["report.html"] * (_REPORT_TITLE in opening("report.html"))
-    for kind, extension in product(_FIGURES.split() if names else (), ("png", "pdf")):
+    return names + ["report.html"] * (_REPORT_TITLE in opening("report.html"))
+
+
+def _named_like_its_figures(output: Path) -> Iterator[str]:
+    for kind, extension in product(_FIGURES.split(), ("png", "pdf")):
         pages = (f"figures/{kind}{f'-{page}' * (page > 1)}.{extension}" for page in count(1))
-        names += takewhile(lambda name: _is_its_figure(output / name), pages)
-    return names
+        yield from takewhile(lambda name: (output / name).is_file(), pages)
 
 
 def published_files(output: Path) -> dict[str, str]:
     """Those that it wrote, with their digests. A clone has no receipts, only the contents."""
     found = {name: file_digest(output / name) for name in _by_their_contents(output)}
+    if found:
+        # Without its receipt a figure counts as edited, so it may be renamed but never deleted.
+        found |= dict.fromkeys(_named_like_its_figures(output), "0" * 64)
     for receipt in sorted(output.glob("work/receipts/*.json"), key=lambda p: p.stat().st_mtime):
         with suppress(ValueError):
             written = json.loads(receipt.read_bytes())

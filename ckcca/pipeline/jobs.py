@@ -6,6 +6,7 @@ Each imports only what it needs, because every job starts a fresh interpreter.
 import json
 import pickle
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,7 +23,7 @@ def _plan(path: str) -> "Plan":
 
 def simulate(output: str) -> None:
     from ckcca.pipeline import store
-    from ckcca.pipeline.versions import Definition
+    from ckcca.pipeline.definition import Definition
     from ckcca.study import simulation
 
     batch = store.Batch.at(Path(output))
@@ -33,7 +34,7 @@ def simulate(output: str) -> None:
 
 
 def predict(output: str) -> None:
-    from ckcca.pipeline.versions import Definition
+    from ckcca.pipeline.definition import Definition
     from ckcca.study import prediction
 
     path = Path(output)
@@ -44,20 +45,24 @@ def predict(output: str) -> None:
 
 def recheck(output: str) -> None:
     from ckcca.pipeline import recheck, store
-    from ckcca.pipeline.versions import Definition
+    from ckcca.pipeline.definition import Definition
 
     path = Path(output)
-    lines = recheck.recheck(Definition.load(path.parent), path.parent)
-    record = "".join(f"{line}\n" for line in lines)
-    print(record)
-    store.write_atomically(path, record.encode())
+    folder = recheck.recheck(Definition.load(path.parent), path.parent)
+    print(f"{folder} has {len(store.numbers_in(store.Batch.all_in(folder)))} replicates to keep.")
+    store.write_atomically(path, folder.name.encode())
 
 
 def audit(seed: str, output: str) -> None:
     from ckcca.audit.run import run_audit
     from ckcca.pipeline import store
+    from ckcca.pipeline.sources import Sources
+    from ckcca.pipeline.versions import audit_version
 
-    store.save_arrays(Path(output), audit=json.dumps(run_audit(int(seed))))
+    path, findings = Path(output), run_audit(int(seed))
+    if not path.stem.endswith(audit_version(Sources())):
+        raise store.RunError("The audit's code was edited during the run; run again")
+    store.save_arrays(path, audit=json.dumps(findings))
 
 
 def tabulate(plan_path: str) -> None:
@@ -65,16 +70,31 @@ def tabulate(plan_path: str) -> None:
 
     plan = _plan(plan_path)
     files = table_files(plan)
-    # What was made from the earlier tables must not outlive them.
-    plan.ledger.withdraw_all_but(files)
+    # What was made from other tables must not outlive them.
+    plan.ledger.withdraw_all_but(plan.published if plan.ledger.has_tables(files) else files)
     plan.ledger.publish(files)
 
 
+def _ask_for_a_font(letters: str, notice: Path) -> None:
+    """Of the jobs of one run, only the one that makes `notice` speaks."""
+    with suppress(FileExistsError):
+        notice.touch(exist_ok=False)
+        print(
+            f"No installed font has the letters {letters[:12]}, so the figures show boxes. Install "
+            "one, such as Noto Sans CJK for Chinese and Japanese, and run with `--forcerun draw`.",
+            file=sys.stderr,
+        )
+
+
 def draw(plan_path: str, name: str) -> None:
+    from ckcca.figures.fonts import fonts_for
     from ckcca.figures.render import figure_files
 
     plan = _plan(plan_path)
-    files = figure_files(plan.pages[name], plan.output)
+    fonts = fonts_for("".join(plan.names))
+    if fonts.missing:
+        _ask_for_a_font(fonts.missing, plan.font_notice)
+    files = figure_files(plan.pages[name], plan.output, fonts)
     plan.ledger.publish({f"figures/{name}.{kind}": content for kind, content in files.items()})
 
 
@@ -85,7 +105,6 @@ def report(plan_path: str) -> None:
     from ckcca.study.csv_files import reader
 
     plan = _plan(plan_path)
-    # Stored replicates may be older than the installed libraries.
     batches = (batch for work in plan.works.values() for batch in work.batches())
     stored = (store.load_arrays(batch.path, only=["libraries"]) for batch in batches)
     used = {str(name) for arrays in stored for name in arrays["libraries"]}

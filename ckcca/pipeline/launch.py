@@ -10,17 +10,14 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from ckcca.config import ConfigError, Study, load_study
 from ckcca.config.reading import parse_yaml
-from ckcca.pipeline import resources, store
+from ckcca.pipeline import locks, resources, store
+from ckcca.pipeline.definition import Definition, home_of
 from ckcca.pipeline.endings import end_quietly
 from ckcca.pipeline.handover import handed_over
 from ckcca.pipeline.plan import Plan
 from ckcca.pipeline.stored_work import StoredWork
-from ckcca.pipeline.versions import Definition
-from ckcca.support.fingerprint import fingerprint
 
 # A job should outlast its own start-up by far, and a scheduler's queueing too.
 LOCAL_JOB_SECONDS = 10
@@ -72,8 +69,9 @@ class Launch:
     def __init__(self, workflow: Any, config: Mapping[str, Any]) -> None:
         self._workflow = workflow
         self.is_main = workflow.is_main_process
-        self._definitions: dict[str, Definition] = {}
-        self._names: dict[str, str] = {}
+        # By the folder that holds the definition.
+        self._works: dict[Path, StoredWork] = {}
+        self._names: dict[Path, str] = {}
         if not self.is_main:
             return
         if workflow.modifier.is_main_snakefile():
@@ -85,10 +83,12 @@ class Launch:
                     "a module's `prefix` is not supported; set `output` in its config"
                 )
             self.plan = Plan(_read_study(workflow, config))
-        self._lock = FileLock(self.plan.work / "lock")
+        self._lock_file = self.plan.work / "lock"
         for name, work in self.plan.works.items():
-            self._definitions[str(work.folder)] = work.definition
-            self._names[str(work.folder)] = name
+            self._works[work.home], self._names[work.home] = work, name
+        for name, scenario in self.plan.scenarios.items():
+            folder = scenario.prediction.parent
+            self._works[folder], self._names[folder] = scenario, name
 
         # `onstart` comes too late, after the jobs are chosen, and never in a module. Here is too
         # early: --dag, --summary and --lint must write nothing.
@@ -110,9 +110,9 @@ class Launch:
     def _start(self) -> None:
         if not self._workflow.output_settings.dryrun:
             try:
-                # Held until the process ends. The system releases it even after kill -9.
-                self._lock.acquire(blocking=False)
-            except Timeout:
+                # Held until the process ends.
+                self._lock = locks.lock(self._lock_file, wait=False)
+            except BlockingIOError:
                 raise store.RunError(
                     f"Another run is using {self.plan.output.resolve()}. "
                     "Wait for it, or set another `output`."
@@ -132,16 +132,17 @@ class Launch:
         watches = self.is_main and (local or self._workflow.local_exec)
         # -P keeps a user's own files, such as a random.py, from shadowing the libraries.
         words = [sys.executable, "-P", "-m", "ckcca.pipeline.jobs"]
-        return Untracked(shlex.join([*words, f"--lock={self._lock.lock_file if watches else ''}"]))
+        return Untracked(shlex.join([*words, f"--lock={self._lock_file if watches else ''}"]))
 
     def local_command(self, wildcards: Any) -> Untracked:
         return self.command(wildcards, local=True)
 
     def scenario(self, wildcards: Any) -> Untracked:
-        return Untracked(self._names.get(wildcards.folder, wildcards.folder))
+        return Untracked(self._names.get(home_of(Path(wildcards.folder)), wildcards.folder))
 
     def _definition(self, wildcards: Any) -> Definition:
-        return self._definitions.get(wildcards.folder) or _stored(wildcards.folder)
+        home = home_of(Path(wildcards.folder))
+        return self._works[home].definition if home in self._works else _stored(home)
 
     def simulation_needs(self, wildcards: Any) -> dict[str, int]:
         count = int(wildcards.stop) - int(wildcards.first)
@@ -158,13 +159,18 @@ class Launch:
         path, key = self.plan.key_file(stage), self.plan.keys[stage].encode()
         return lambda wildcards: [path] * (path.exists() and path.read_bytes() == key)
 
-    @cached_property
-    def rechecks(self) -> list[str]:
-        return sorted({str(work.recheck) for work in self.plan.works.values() if work.recheck})
+    def this_run(self, wildcards: Any) -> list[Path]:
+        """An input function: a key that is new in each run, for a job whose result cannot last."""
+        work = self._works.get(Path(wildcards.folder))
+        return self.key("run")(wildcards) if work and work.has_user_code else []
 
-    @property
-    def rechecked(self) -> Path:
-        return self.plan.work / "keys" / f"rechecked-{fingerprint(self.rechecks)}"
+    @cached_property
+    def rechecks(self) -> list[Path]:
+        return sorted({work.recheck for work in self.plan.works.values() if work.recheck})
+
+    @cached_property
+    def predictions(self) -> list[Path]:
+        return sorted({work.prediction for work in self.plan.scenarios.values()})
 
     def _batches(self, works: Iterable[StoredWork]) -> list[str]:
         # Snakemake knows its executor only once the rules are read. A dry run has just `--jobs`.
@@ -173,28 +179,16 @@ class Launch:
         seconds = self.plan.study.settings.job_seconds or (
             CLUSTER_JOB_SECONDS if remote else LOCAL_JOB_SECONDS
         )
-        return [str(batch.path) for work in works for batch in work.batches_lasting(seconds)]
+        paths = (str(batch.path) for work in works for batch in work.batches_lasting(seconds))
+        return list(dict.fromkeys(paths))
 
     @cached_property
-    def _needing_no_recheck(self) -> list[str]:
-        batches = self._batches(work for work in self.plan.works.values() if not work.recheck)
-        others = [work.prediction for work in self.plan.scenarios.values()] + [self.plan.audit]
-        return list(dict.fromkeys([*batches, *map(str, filter(None, others))]))
+    def batches_without_recheck(self) -> list[str]:
+        return self._batches(work for work in self.plan.works.values() if not work.recheck)
 
     @cached_property
-    def _after_recheck(self) -> list[str]:
-        batches = self._batches(work for work in self.plan.works.values() if work.recheck)
-        return list(dict.fromkeys(batches))
-
-    def computations(self, checkpoints: Any) -> list[Any]:
-        """Input functions for every stored simulation, prediction and audit."""
-
-        def after_recheck(wildcards: Any) -> list[str]:
-            if self.rechecks:
-                checkpoints.rechecked.get()
-            return self._after_recheck
-
-        return [lambda wildcards: self._needing_no_recheck, after_recheck]
+    def batches_after_recheck(self) -> list[str]:
+        return self._batches(work for work in self.plan.works.values() if work.recheck)
 
     def print_summary(self) -> None:
         if self.plan.summary.exists():
@@ -202,5 +196,5 @@ class Launch:
 
 
 @cache
-def _stored(folder: str) -> Definition:
-    return Definition.load(Path(folder))
+def _stored(home: Path) -> Definition:
+    return Definition.load(home)

@@ -9,9 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock
-
-from ckcca.pipeline import format_1, store
+from ckcca.pipeline import format_1, locks, store
 from ckcca.support.user_files import file_digest
 
 NAME = "ckcca.sha256"
@@ -26,6 +24,19 @@ def _read(path: Path) -> dict[str, str]:
         for digest, _, name in entries
         if Path(name).name not in ("", "..") and str(Path(name).parent) in (".", "figures")
     }
+
+
+def _digests_of(files: Mapping[str, bytes]) -> dict[str, str]:
+    return {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+
+
+def _has_digest(path: Path, digest: str | None) -> bool:
+    """With `core.autocrlf`, git checks text out with other line endings. That is no edit."""
+    if not path.is_file():
+        return False
+    if file_digest(path) == digest:
+        return True
+    return hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest() == digest
 
 
 class Ledger:
@@ -43,7 +54,7 @@ class Ledger:
 
     @contextmanager
     def _changing(self) -> Iterator[dict[str, str]]:
-        with FileLock(self._output / "work" / "ledger.lock"):
+        with locks.lock(self._output / "work" / "ledger.lock", wait=True):
             digests = self.digests()
             yield digests
             lines = "".join(f"{digest}  {name}\n" for name, digest in sorted(digests.items()))
@@ -65,21 +76,26 @@ class Ledger:
         with self._changing() as digests:
             for name in sorted(set(names) & set(digests)):
                 path = self._output / name
-                if not path.exists() or (found := file_digest(path)) == digests[name]:
+                if not path.exists() or _has_digest(path, digests[name]):
                     continue
-                if found == committed.get(name):
+                if _has_digest(path, committed.get(name)):
                     path.unlink()
                 else:
-                    moves.append((path, path.with_stem(f"{path.stem}.edited-{found[:8]}")))
-                    path.rename(moves[-1][1])
+                    aside = path.with_stem(f"{path.stem}.edited-{file_digest(path)[:8]}")
+                    moves.append((path, path.rename(aside)))
             for name in [name for name in digests if not (self._output / name).exists()]:
                 del digests[name]
         return moves
 
+    def has_tables(self, tables: Mapping[str, bytes]) -> bool:
+        """Whether these are just the ones that were published last."""
+        listed = {name: digest for name, digest in self.digests().items() if name.endswith(".csv")}
+        return listed == _digests_of(tables)
+
     def publish(self, files: Mapping[str, bytes]) -> None:
         # Listed first, so that a kill cannot leave a file of ours looking like the user's.
         with self._changing() as digests:
-            digests |= {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
+            digests |= _digests_of(files)
         for name, content in files.items():
             store.write_atomically(self._output / name, content)
 
@@ -87,5 +103,5 @@ class Ledger:
         """Delete our other files. One that has been edited stays, and is the user's from now on."""
         with self._changing() as digests:
             for name in set(digests) - set(names):
-                if file_digest(self._output / name) == digests.pop(name):
+                if _has_digest(self._output / name, digests.pop(name)):
                     (self._output / name).unlink()

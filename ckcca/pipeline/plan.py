@@ -1,17 +1,22 @@
 """Which files a study needs, and the keys that tell Snakemake when they are out of date."""
 
 import pickle
+import uuid
 from pathlib import Path
 
 from ckcca.calibration.trials import name_of
 from ckcca.config import Study
 from ckcca.pipeline import format_1, store
 from ckcca.pipeline.ledger import Ledger
+from ckcca.pipeline.sources import Sources
 from ckcca.pipeline.stored_work import ScenarioWork, StoredWork
-from ckcca.pipeline.versions import ANALYSIS_CODE, code_hash, libraries
+from ckcca.pipeline.versions import audit_version, code_version
 from ckcca.support.fingerprint import fingerprint
+from ckcca.support.user_code import user_code_in
 
-FORMAT = 2
+FORMAT = 3
+# Format 1 had no marker.
+_MARKERS = ("2", "3")
 TABLES = (
     *("errors", "rates", "verdicts", "bounds", "schedules", "replicates"),
     *("claims", "blocks", "canonical"),
@@ -29,6 +34,8 @@ class Plan:
         self.work = self.output / "work"
         self.path = self.work / "plan.pickle"
         self.summary = self.work / "summary.txt"
+        # Made by the first figure that lacks a font, so that a run says so once.
+        self.font_notice = self.work / "keys" / "font-notice"
         self.ledger = Ledger(self.output)
         self.pages = study.pages
         self.reports = REPORTS
@@ -38,44 +45,49 @@ class Plan:
         self._check_work_folder()
         self.ledger.refuse_foreign(self.published)
 
+        self._sources = sources = Sources(memo=self.work / "keys" / "sources.json")
         self.scenarios = {
-            name: ScenarioWork(one, self.work) for name, one in study.scenarios.items()
+            name: ScenarioWork(one, self.work, sources) for name, one in study.scenarios.items()
         }
         replicates = settings.calibration.replicates if settings.calibration else 0
         self.trials = [
-            (one, StoredWork(one, replicates, tried, self.work)) for one, tried in study.trials
+            (one, StoredWork(one, replicates, self.work, sources)) for one, _ in study.trials
         ]
         # All that has replicates, by its name in the log.
         self.works: dict[str, StoredWork] = {
             **{f"calibration.{one.kind}: {name_of(one.law)}": work for one, work in self.trials},
             **self.scenarios,
         }
-        analysis = fingerprint((code_hash(*ANALYSIS_CODE), libraries()))
-        self.audit = (
-            self.work / "audit" / f"{settings.seed}-{analysis}.npz" if settings.audit else None
-        )
-        self.keys = self._keys(analysis)
+        audit = f"{settings.seed}-{audit_version(sources)}.npz"
+        self.audit = self.work / "audit" / audit if settings.audit else None
+        # What the user's code will read is known only by running it, so no run is like another.
+        self._this_run = uuid.uuid4().hex
+        self.rechecked = self.work / "keys" / f"rechecked-{self._this_run}"
+        self.keys = self._keys()
 
-    def _keys(self, analysis: str) -> dict[str, str]:
+    def _keys(self) -> dict[str, str]:
         """For each stage, a hash of all that its files depend on."""
-        study, settings = self.study, self.study.settings
-        sources = (
-            [(name, work.folder.name, work.replicates) for name, work in self.works.items()],
+        study, settings, sources = self.study, self.study.settings, self._sources
+        has_user_code = any(work.has_user_code for work in self.works.values())
+        user_code = self._this_run if has_user_code else ""
+        tabulated = (
+            [(name, work.home.parts[-2:], work.replicates) for name, work in self.works.items()],
+            [work.prediction.parent.name for work in self.scenarios.values()],
             study.claims,
-            (settings.delta, settings.audit, settings.calibration and settings.calibration.levels),
+            (settings.delta, settings.seed, settings.audit),
+            settings.calibration and settings.calibration.levels,
         )
-        tables = fingerprint((sources, analysis, code_hash("pipeline/*", "calibration/*")))
-        figures = fingerprint((tables, self.pages, code_hash("figures/*")))
-        # The config's code selects the rows that an expectation checks.
-        reporting = code_hash("report/*", "report/findings/*", "config/*")
-        report = fingerprint((figures, study.given, reporting))
-        return {"tables": tables, "figures": figures, "report": report}
+        code = code_version(sources.all_but("figures", "report"), sources)
+        tables = fingerprint((tabulated, user_code, code))
+        figures = fingerprint((tables, self.pages, sources.logic(sources.all_but("report"))))
+        report = fingerprint((figures, study.given, sources.logic(sources.all_but())))
+        return {"run": self._this_run, "tables": tables, "figures": figures, "report": report}
 
     def _check_work_folder(self) -> None:
         marker = self.work / "format"
         if marker.is_file():
             found = marker.read_text(encoding="utf-8", errors="replace").strip()
-            if found != str(FORMAT):
+            if found not in _MARKERS:
                 raise store.RunError(
                     f"{self.work} has stored format {found[:20]!r}, and this ckcca reads up to "
                     f"{FORMAT}. Upgrade ckcca, or set another `output`."
@@ -92,6 +104,13 @@ class Plan:
                 "Move that away, or set another `output`."
             )
 
+    @property
+    def names(self) -> list[str]:
+        """All that the user has chosen, and that a figure may show."""
+        simulated = [work.definition.simulated for work in self.works.values()]
+        functions = [code.name for code in user_code_in(simulated)]
+        return [*self.scenarios, *(claim.name for claim in self.study.own_claims), *functions]
+
     def key_file(self, stage: str) -> Path:
         """It is rewritten just when the stage's results would change, and is that stage's input."""
         return self.work / "keys" / stage
@@ -102,8 +121,11 @@ class Plan:
         for pattern in ("", "figures/", "work/**/"):
             for abandoned in self.output.glob(f"{pattern}{store.PARTIAL_PREFIX}*"):
                 abandoned.unlink(missing_ok=True)
+        self._sources.remember()
         for work in self.works.values():
             work.save()
+        for of_last_run in (self.font_notice, *self.work.glob("keys/rechecked-*")):
+            of_last_run.unlink(missing_ok=True)
         if self.audit and not store.is_whole(self.audit):
             self.audit.unlink(missing_ok=True)
         for stage, key in self.keys.items():

@@ -1,81 +1,91 @@
-"""Carries finished replicates over to a new version, where that gives the same ones."""
+"""Finds which stored replicates can be kept, where that takes computing some of them again.
 
+A user's code may read data in ways that no watch can see. So each state of that code and its data
+has a folder of its own, `<home>.1`, `<home>.2` and so on, and every run must find its own state.
+Replicates of earlier stored formats are rechecked once, as they are carried over.
+"""
+
+import time
+from collections.abc import Callable
 from functools import cache
+from itertools import count
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from ckcca.pipeline import format_1, store
-from ckcca.pipeline.simulated import Simulated
-from ckcca.pipeline.store import Batch, numbers_in
-from ckcca.pipeline.versions import Definition, UserInputs
+from ckcca.pipeline import earlier, format_1, store
+from ckcca.pipeline.definition import Definition
+from ckcca.pipeline.store import Batch
+from ckcca.pipeline.user_inputs import UserInputs
 from ckcca.study.simulation import Replicates
+from ckcca.support.user_code import user_code_in
+
+# Two replicates are always compared. More are for this long, which is all of a small scenario.
+SECONDS = 3.0
 
 
-def earlier_versions(simulated: Simulated, folder: Path) -> list[list[Batch]]:
-    """The batches of each other version of these settings, the fullest first.
-
-    An edit of the user's own logic or data may touch any few replicates, which no recheck could
-    rule out. So batches from before such an edit are not offered.
-    """
-    own = UserInputs(simulated)
-    versions = [
-        [batch for batch in Batch.all_in(other) if own.still_mean_the_same(batch.path)]
-        for other in sorted(folder.parent.glob("*"))
-        if other != folder
+def stored_states(definition: Definition, home: Path) -> list[list[Batch]]:
+    """The batches of each state whose watched files still mean the same, the fullest first."""
+    own = UserInputs(definition.simulated)
+    states = [Batch.whole_in(folder) for folder in sorted(home.parent.glob(f"{home.name}.*"))]
+    unchanged = [
+        batches
+        for batches in states
+        if batches and all(own.are_as_recorded_in(batch.path) for batch in batches)
     ]
-    versions += format_1.versions(simulated, work=folder.parent.parent)
-    return sorted(filter(None, versions), key=lambda batches: -len(numbers_in(batches)))
+    return sorted(unchanged, key=lambda batches: -len(store.numbers_in(batches)))
 
 
-def replicates_of(arrays: dict[str, Any]) -> Replicates:
+def new_state(home: Path) -> Path:
+    folders = (home.with_suffix(f".{number}") for number in count(1))
+    return next(folder for folder in folders if not folder.exists())
+
+
+def replicates_in(batch: Batch, definition: Definition) -> Replicates:
+    arrays = format_1.upgraded(store.load_arrays(batch.path), definition.simulated)
     return Replicates(arrays["errors"], arrays["epsilons"])
 
 
-def _most_outlying(errors: np.ndarray) -> int:
-    """A change that touches few replicates, such as a mended breakdown, shows there if anywhere."""
-    logs = np.log(np.abs(np.nan_to_num(errors)) + 1e-300).reshape(len(errors), -1)
-    return int(np.argmax((logs - np.median(logs, axis=0)).max(axis=1, initial=0)))
-
-
-def _agree(stored: Replicates, fresh: Replicates) -> bool:
-    """To rounding, which differs between processors and libraries."""
+def agree(stored: Replicates, fresh: Replicates) -> bool:
+    """To rounding, which differs between processors."""
     return all(
-        old.shape == new.shape and np.allclose(old, new, rtol=1e-7, atol=floor, equal_nan=True)
-        for old, new, floor in zip(stored, fresh, (1e-12, 0), strict=True)
+        old.shape == new.shape and np.allclose(old, new, rtol=1e-9, atol=floor, equal_nan=True)
+        for old, new, floor in zip(stored, fresh, (1e-13, 0), strict=True)
     )
 
 
-def recheck(definition: Definition, folder: Path) -> list[str]:
-    """Recompute one replicate of each earlier version, and copy those that agree. Returns a log."""
-    simulated, log = definition.simulated, []
-    recomputed = cache(simulated.replicate)
-    held = numbers_in(batch for batch in Batch.all_in(folder) if store.is_whole(batch.path))
-    tried: list[int] = []
+def _are_repeated(
+    batches: list[Batch], definition: Definition, compute: Callable[[int], Replicates]
+) -> bool:
+    deadline = time.monotonic() + SECONDS
+    by_age = sorted(batches, key=lambda batch: batch.path.stat().st_mtime_ns)
+    stored = {batch: replicates_in(batch, definition) for batch in batches}
+    places = [(batch, number) for batch in by_age for number in batch.numbers]
+    # The oldest and the newest go first: if the data changed during a run, one of them shows it.
+    for done, (batch, number) in enumerate([places[0], places[-1], *places[1:-1]]):
+        if done >= 2 and time.monotonic() >= deadline:
+            break
+        index = number - batch.first
+        if not agree(stored[batch].between(index, index + 1), compute(number)):
+            return False
+    return True
 
-    def is_reproduced(numbers: list[int], stored: Replicates) -> bool:
-        # Replicates that are at hand already go first, since they may refuse it at no cost.
-        at_hand = [numbers.index(number) for number in tried if number in numbers]
-        for index in [*at_hand, _most_outlying(stored.errors)]:
-            tried.append(numbers[index])
-            if not _agree(stored.between(index, index + 1), recomputed(numbers[index])):
-                return False
-        return True
 
-    for version in earlier_versions(simulated, folder):
-        batches = [b for b in version if set(b.numbers) - held and store.is_whole(b.path)]
-        if not batches:
-            continue
-        numbers = [number for batch in batches for number in batch.numbers]
-        archives = [format_1.upgraded(store.load_arrays(b.path), simulated) for b in batches]
-        keeps = is_reproduced(numbers, Replicates.joined(map(replicates_of, archives)))
-        definition.refuse_edits()
-        if keeps:
-            for batch, arrays in zip(batches, archives, strict=True):
-                arrays.setdefault("inputs", UserInputs(simulated).record())
-                store.save_arrays(batch._replace(folder=folder).path, **arrays)
-            held.update(numbers)
-        verb = "Kept" if keeps else "Left"
-        log.append(f"{verb} {len(numbers)} replicates of {batches[0].folder}")
-    return log
+def recheck(definition: Definition, home: Path) -> Path:
+    """The folder of today's state, with whatever it can take from the earlier formats."""
+    compute = cache(definition.simulated.replicate)
+    if any(user_code_in(definition.simulated)):
+        states = stored_states(definition, home)
+        held = next((one for one in states if _are_repeated(one, definition, compute)), [])
+        folder = held[0].folder if held else new_state(home)
+    else:
+        held, folder = Batch.whole_in(home), home
+    for version in earlier.earlier_versions(definition, work=home.parent.parent):
+        batches = earlier.lacking(version, held)
+        if batches and _are_repeated(batches, definition, compute):
+            definition.refuse_edits()
+            for batch in batches:
+                earlier.carry_over(batch, definition, folder)
+            held += batches
+    definition.refuse_edits()
+    return folder

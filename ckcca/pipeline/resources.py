@@ -35,8 +35,8 @@ def simulation(simulated: Simulated, replicates: int) -> Cost:
 
 
 def recheck(simulated: Simulated) -> Cost:
-    """It computes a replicate for each earlier version, and there are seldom more than two."""
-    return simulation(simulated, 2)
+    """It computes two replicates, and one more for a state that it finds outdated."""
+    return simulation(simulated, 3)
 
 
 def prediction(experiment: Experiment) -> Cost:
@@ -55,10 +55,11 @@ def prediction(experiment: Experiment) -> Cost:
 def what_is_left(plan: Plan) -> str:
     """A line for the user, or nothing if every simulation is finished."""
     # By their paths, because scenarios with the same settings share their work.
-    works = {work.folder: work for work in plan.works.values()}.values()
-    predicted = {work.prediction: work.experiment for work in plan.scenarios.values()}
+    works = {work.home: work for work in plan.works.values()}.values()
+    predicted = {work.prediction: work for work in plan.scenarios.values()}.values()
     costs = [simulation(w.definition.simulated, len(w.missing)) for w in works if w.missing]
-    costs += [prediction(experiment) for path, experiment in predicted.items() if not path.exists()]
+    costs += [recheck(work.definition.simulated) for work in works if work.recheck]
+    costs += [prediction(work.experiment) for work in predicted if work.must_predict]
     if not costs:
         return ""
     seconds = sum(cost.seconds for cost in costs)
@@ -69,8 +70,8 @@ def what_is_left(plan: Plan) -> str:
         time += f" ({_two_digits(seconds / 86_400)} core-days)"
     memory = _two_digits(max(cost.megabytes for cost in costs))
     line = f"Left to do: about {time}, with a peak memory of {memory} MB a job."
-    may_shrink = any(work.recheck for work in works)
-    return line + " It is less if the stored replicates pass their recheck." * may_shrink
+    may_grow = any(work.recheck for work in works)
+    return line + " It is more if the stored replicates fail their recheck." * may_grow
 
 
 def _two_digits(value: float) -> str:

@@ -11,10 +11,6 @@ from ckcca.support.fingerprint import fingerprint
 class Simulated(Protocol):
     """A dataclass, so that the user's code can be found among its fields."""
 
-    @property
-    def runs_estimator(self) -> bool:
-        """Whether the estimator's code is part of its version."""
-
     def settings_key(self) -> str:
         """The name of the folder that holds all its versions."""
 
@@ -29,10 +25,6 @@ class Simulated(Protocol):
 @dataclass(frozen=True)
 class SimulatedScenario:
     experiment: Experiment
-
-    @property
-    def runs_estimator(self) -> bool:
-        return self.experiment.runs_estimator
 
     def settings_key(self) -> str:
         return fingerprint(self.experiment)

@@ -98,6 +98,10 @@ class Batch(NamedTuple):
         """By their names alone, so some may be damaged."""
         return sorted(filter(None, map(cls.at, folder.glob("*.npz"))))
 
+    @classmethod
+    def whole_in(cls, folder: Path) -> list["Batch"]:
+        return [batch for batch in cls.all_in(folder) if is_whole(batch.path)]
+
     @property
     def path(self) -> Path:
         return self.folder / f"replicates-{self.first}-{self.stop}.npz"

@@ -1,17 +1,25 @@
-"""The stored work of one scenario or law, and the jobs that would complete it."""
+"""The stored work of one scenario or law, and the jobs that would complete it.
+
+Replicates are in `work/<settings>/simulation-<version>/`, and a prediction is beside that folder.
+"""
 
 import math
+from collections.abc import Iterable
 from itertools import pairwise
 from pathlib import Path
 
 from ckcca.config.scenario import Entry
-from ckcca.pipeline import store
-from ckcca.pipeline.recheck import earlier_versions, replicates_of
+from ckcca.pipeline import earlier, recheck, store
+from ckcca.pipeline.definition import Definition
 from ckcca.pipeline.simulated import Simulated, SimulatedScenario
+from ckcca.pipeline.sources import PACKAGE, Sources
 from ckcca.pipeline.store import Batch, numbers_in
-from ckcca.pipeline.versions import PREDICTION_CODE, Definition, code_hash
+from ckcca.pipeline.user_inputs import UserInputs
+from ckcca.pipeline.versions import Version, code_version
 from ckcca.study.simulation import Replicates
 from ckcca.support.fingerprint import fingerprint
+from ckcca.support.user_code import user_code_in
+from ckcca.support.user_files import file_digest
 
 
 def covering_batches(
@@ -32,32 +40,60 @@ def covering_batches(
     return batches
 
 
+def _our_digests(files: Iterable[str], sources: Sources) -> dict[Path, str]:
+    return {PACKAGE / name: sources.digests[name] for name in sorted(files)}
+
+
+def _users_digests(simulated: Simulated, batches: Iterable[Batch]) -> dict[Path, str]:
+    """The trial before the run may have missed a file that only a larger sample reads."""
+    own = UserInputs(simulated)
+    paths = own.read_so_far().union(*(own.recorded_in(batch.path) for batch in batches))
+    return {path: file_digest(path) for path in sorted(paths)}
+
+
 class StoredWork:
     """Making one only reads."""
 
-    def __init__(self, simulated: Simulated, replicates: int, behaviour: str, work: Path) -> None:
+    def __init__(self, simulated: Simulated, replicates: int, work: Path, sources: Sources) -> None:
         self.replicates = replicates
-        self.definition, self.folder = Definition.of(simulated, behaviour, work)
-        self.damaged = [path for path in self.folder.glob("*.npz") if not store.is_whole(path)]
-        self.missing = set(range(self.replicates)) - numbers_in(self.stored())
-        self.recheck = self._recheck_due()
+        self.has_user_code = any(user_code_in(simulated))
+        self.version = version = Version.of(simulated, sources)
+        self.home = work / simulated.settings_key() / f"simulation-{version.key}"
+        archives = list(self.home.parent.glob(f"{self.home.name}*/*.npz"))
+        self._damaged = {path for path in archives if not store.is_whole(path)}
+        whole = list(filter(None, map(Batch.at, set(archives) - self._damaged)))
+        inputs = _our_digests(version.files, sources) | _users_digests(simulated, whole)
+        self.definition = Definition(simulated, inputs, version.libraries, version.formats)
+
+        if self.has_user_code:
+            self._folder, held = recheck.new_state(self.home), []
+            offers = recheck.stored_states(self.definition, self.home)
+        else:
+            self._folder, held, offers = self.home, whole, []
+        lacking = set(range(replicates)) - numbers_in(held)
+        if lacking:
+            offers += earlier.earlier_versions(self.definition, work)
+        offered = numbers_in(batch for batches in offers for batch in batches)
+        # The record in which a job will name the folder to use, once it has filled it.
+        self.recheck = self.home / "recheck.txt" if lacking & offered else None
+        # Those to compute, if the recheck keeps all that it is offered.
+        self.missing = lacking - offered
+
+    @property
+    def folder(self) -> Path:
+        """That of the replicates. If there is a recheck, it is known only after that."""
+        return self.home.with_name(self.recheck.read_text()) if self.recheck else self._folder
 
     def stored(self) -> list[Batch]:
-        return [batch for batch in Batch.all_in(self.folder) if batch.path not in self.damaged]
-
-    def _recheck_due(self) -> Path | None:
-        """The record to make, if an earlier version holds replicates that this one lacks."""
-        versions = earlier_versions(self.definition.simulated, self.folder) if self.missing else []
-        offers = [batch for version in versions for batch in version]
-        key = fingerprint(sorted((batch.folder.name, batch.first, batch.stop) for batch in offers))
-        record = self.folder / f"recheck-{key}.txt"
-        return record if self.missing & numbers_in(offers) and not record.exists() else None
+        return [batch for batch in Batch.all_in(self.folder) if batch.path not in self._damaged]
 
     def save(self) -> None:
-        self.definition.save(self.folder)
-        while self.damaged:
+        self.definition.save(self.home)
+        while self._damaged:
             # Scenarios with the same settings share a folder.
-            self.damaged.pop().unlink(missing_ok=True)
+            self._damaged.pop().unlink(missing_ok=True)
+        if self.recheck:
+            self.recheck.unlink(missing_ok=True)
 
     def batches(self, per_job: int = 1) -> list[Batch]:
         return covering_batches(self.folder, self.stored(), self.replicates, per_job)
@@ -69,7 +105,7 @@ class StoredWork:
     def finished(self) -> Replicates:
         parts, done = [], 0
         for batch in self.batches():
-            stored = replicates_of(store.load_arrays(batch.path))
+            stored = recheck.replicates_in(batch, self.definition)
             parts.append(stored.between(done - batch.first, self.replicates - batch.first))
             done = batch.stop
         return Replicates.joined(parts)
@@ -78,9 +114,21 @@ class StoredWork:
 class ScenarioWork(StoredWork):
     """A scenario has a prediction too."""
 
-    def __init__(self, entry: Entry, work: Path) -> None:
+    def __init__(self, entry: Entry, work: Path, sources: Sources) -> None:
         self.experiment = entry.experiment
+        super().__init__(SimulatedScenario(self.experiment), entry.replicates, work, sources)
+        files = self.version.files | sources.needed_by(["ckcca.study.prediction"])
+        inputs = self.definition.inputs | _our_digests(files, sources)
+        self.predictor = self.definition._replace(inputs=inputs)
         # Stated exponents move no sample, so they are no setting; but they move the prediction.
-        behaviour = fingerprint((entry.behaviour, dict(self.experiment.family).get("regularity")))
-        super().__init__(SimulatedScenario(self.experiment), entry.replicates, behaviour, work)
-        self.prediction = self.folder / f"prediction-{code_hash(*PREDICTION_CODE)}.npz"
+        stated = dict(self.experiment.family).get("regularity")
+        key = fingerprint((code_version(files, sources), stated))
+        self.prediction = self.home.with_name(f"prediction-{key}") / "prediction.npz"
+        # It may call the user's code far beyond the simulated sizes, where no recheck looks.
+        self.must_predict = self.has_user_code or not store.is_whole(self.prediction)
+
+    def save(self) -> None:
+        super().save()
+        self.predictor.save(self.prediction.parent)
+        if self.must_predict:
+            self.prediction.unlink(missing_ok=True)

@@ -1,7 +1,6 @@
 """A job's log, its one-line failure, and its end together with the run's."""
 
 import faulthandler
-import fcntl
 import os
 import signal
 import sys
@@ -12,12 +11,12 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ckcca.pipeline.endings import NO_ROOM
+from ckcca.pipeline.locks import wait_until_free
 
 
 def _end_with_the_run(lock: str) -> None:
     """The run holds the lock for as long as it lives, however it dies."""
-    with Path(lock).open("rb") as file:
-        fcntl.flock(file, fcntl.LOCK_SH)
+    wait_until_free(Path(lock))
     os._exit(1)
 
 

@@ -1,121 +1,69 @@
-"""Where a scenario's work is stored: `work/<settings>/<version>/`.
+"""A version is a hash of all that can move a result, beside its settings and the user's files.
 
-The version is a hash of everything else that could move a result: our code, the libraries, and
-the user's code with all that it reads. `recheck` carries work over from one version to the next.
+That is the logic of our code, the numerical libraries, and the packages that the user imports.
 """
 
-import hashlib
-import json
-import os
-import pickle
+from collections.abc import Iterable
 from functools import cache
 from importlib.metadata import version
-from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple
 
-from ckcca.pipeline import store
-from ckcca.pipeline.simulated import Simulated, SimulatedScenario
-from ckcca.study.experiment import Experiment
+from ckcca.pipeline import parts
+from ckcca.pipeline.simulated import Simulated
+from ckcca.pipeline.sources import Sources
+from ckcca.pipeline.user_inputs import UserInputs, installed_digest
 from ckcca.support.fingerprint import fingerprint
-from ckcca.support.meaning import meaning
-from ckcca.support.user_code import user_code_in
-from ckcca.support.user_files import file_digest
 
-PACKAGE = Path(__file__).parent.parent
-_SHARED = ("support/*", "operators/*", "scenarios/*", "methods/*", "quantities/*", "theory/*")
-SIMULATION_CODE = (*_SHARED, "study/experiment.py", "study/simulation.py")
-PREDICTION_CODE = ("study/prediction.py", "study/noise_test.py")
-ANALYSIS_CODE = (*_SHARED, "study/*", "audit/*")
-ESTIMATOR_CODE = ("estimator/**/*.py", "calibration/*.py")
-_DEFINITION = "definition.pickle"
+# From the name that is imported to the name that is installed.
+_NUMERICAL = {
+    "numpy": "numpy",
+    "scipy": "scipy",
+    "finufft": "finufft",
+    "sklearn": "scikit-learn",
+    "pandas": "pandas",
+}
 
 
-@cache
-def code_hash(*patterns: str) -> str:
-    files = sorted(path for pattern in patterns for path in PACKAGE.glob(pattern) if path.is_file())
-    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:12]
+installed_version = cache(version)
 
 
-_version = cache(version)
+def _packages(imports: Iterable[str]) -> set[str]:
+    return {dotted.partition(".")[0] for dotted in imports}
 
 
-def libraries(*more: str) -> list[str]:
-    return [f"{name} {_version(name)}" for name in ("numpy", "scipy", "finufft", *more)]
+def libraries(imports: Iterable[str]) -> list[str]:
+    """The numerical libraries among these imports, with their versions."""
+    imported = _packages(imports)
+    names = (name for package, name in _NUMERICAL.items() if package in imported)
+    return [f"{name} {installed_version(name)}" for name in names]
 
 
-class UserInputs:
-    """The files that the user's code reads. Stored results name them relative to it."""
-
-    def __init__(self, simulated: Simulated) -> None:
-        self._codes = [(code, code.path) for code in user_code_in(simulated) if code.path]
-        self._home = self._codes[0][1].parent if self._codes else Path()
-        self._meaning = cache(self._meaning_of)
-
-    def read_so_far(self) -> set[Path]:
-        return {path for code, _ in self._codes for path in code.file.inputs}
-
-    def _meaning_of(self, path: Path) -> str:
-        return meaning(path, [code.name for code, file in self._codes if file == path])
-
-    def record(self) -> str:
-        """Of what this process has read, to be stored with what it has computed."""
-        names = {os.path.relpath(path, self._home): path for path in self.read_so_far()}
-        return json.dumps({name: self._meaning(path) for name, path in names.items()})
-
-    def recorded_in(self, archive: Path) -> dict[Path, str]:
-        """Each file that its job read, with the digest of what that file meant then."""
-        if not self._codes:
-            return {}
-        try:
-            stored = store.load_arrays(archive, only=["inputs"])
-        except store.RunError:
-            return {}
-        record = json.loads(str(stored.get("inputs", "{}")))
-        return {(self._home / name).resolve(): digest for name, digest in record.items()}
-
-    def still_mean_the_same(self, archive: Path) -> bool:
-        return all(self._meaning(path) == was for path, was in self.recorded_in(archive).items())
+def code_version(files: set[str], sources: Sources) -> str:
+    """Of these files of ours, and of the libraries that they import."""
+    return fingerprint((sources.logic(files), libraries(sources.imports_of(files))))
 
 
-class Definition(NamedTuple):
-    """All that a job needs to know. It lies beside the job's output."""
+def audit_version(sources: Sources) -> str:
+    return code_version(sources.needed_by(["ckcca.audit.run"]), sources)
 
-    simulated: Simulated
-    # The user's files, with their digests.
-    inputs: dict[Path, str]
+
+class Version(NamedTuple):
+    """Of a simulation."""
+
+    key: str
+    files: set[str]
     libraries: list[str]
+    # The earlier stored formats whose replicates it would repeat.
+    formats: tuple[str, ...]
 
     @classmethod
-    def of(cls, simulated: Simulated, behaviour: str, work: Path) -> tuple["Definition", Path]:
-        """With the folder for its work. `behaviour` is a hash of what the user's code gives."""
-        settings, own = work / simulated.settings_key(), UserInputs(simulated)
-        # The trial before the run may have missed a file that only a larger sample reads.
-        paths = own.read_so_far().union(*map(own.recorded_in, settings.glob("*/*.npz")))
-        inputs = {path: file_digest(path) for path in paths}
-        used = libraries(*["scikit-learn"] * simulated.runs_estimator)
-        code = code_hash(*SIMULATION_CODE, *ESTIMATOR_CODE * simulated.runs_estimator)
-        contents = sorted((path.name, digest) for path, digest in inputs.items())
-        folder = settings / fingerprint((settings.name, code, used, contents, behaviour))
-        return cls(simulated, inputs, used), folder
-
-    @classmethod
-    def load(cls, folder: Path) -> "Definition":
-        return pickle.loads((folder / _DEFINITION).read_bytes())
-
-    @property
-    def experiment(self) -> Experiment:
-        """For a prediction, which only a scenario has."""
-        return cast(SimulatedScenario, self.simulated).experiment
-
-    def save(self, folder: Path) -> None:
-        store.write_if_different(folder / _DEFINITION, pickle.dumps(self))
-
-    def refuse_edits(self) -> None:
-        """Call after computing, so that no result is stored under a version that it is not of."""
-        for path, digest in self.inputs.items():
-            if file_digest(path) != digest:
-                raise store.RunError(f"{path} was edited during the run; run again")
-
-    def store_result(self, path: Path, **arrays: Any) -> None:
-        self.refuse_edits()
-        store.save_arrays(path, inputs=UserInputs(self.simulated).record(), **arrays)
+    def of(cls, simulated: Simulated, sources: Sources) -> "Version":
+        user_imports = UserInputs(simulated).imports()
+        names = parts.parts_of(simulated, user_imports, sources)
+        versions = [parts.version_of(name, sources) for name in names]
+        files = {file for name in names for file in parts.files_of(name, sources)}
+        used = libraries([*sources.imports_of(files), *user_imports])
+        others = _packages(user_imports) - {"ckcca", *_NUMERICAL}
+        digests = sorted(filter(None, map(installed_digest, others)))
+        key = fingerprint((sorted(set(versions)), used, digests))
+        return cls(key, files, used, parts.formats_reproduced(versions))

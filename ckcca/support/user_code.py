@@ -89,14 +89,18 @@ class UserCode:
             return function(*arguments, **options)
 
 
-def user_code_in(value: Any) -> Iterator[UserCode]:
-    """All that some settings refer to, however deep."""
-    if isinstance(value, UserCode):
-        yield value
-    elif isinstance(value, BaseModel):
-        yield from user_code_in([item for _, item in value])
-    elif is_dataclass(value):
-        yield from user_code_in([getattr(value, entry.name) for entry in fields(value)])
+def nested_in(value: Any) -> Iterator[Any]:
+    """Some settings, and every value that they hold, however deep."""
+    yield value
+    if isinstance(value, BaseModel):
+        yield from nested_in([item for _, item in value])
+    elif is_dataclass(value) and not isinstance(value, UserCode):
+        yield from nested_in([getattr(value, entry.name) for entry in fields(value)])
     elif isinstance(value, list | tuple):
         for item in value:
-            yield from user_code_in(item)
+            yield from nested_in(item)
+
+
+def user_code_in(value: Any) -> Iterator[UserCode]:
+    """All that some settings refer to."""
+    return (item for item in nested_in(value) if isinstance(item, UserCode))

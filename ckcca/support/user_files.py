@@ -28,7 +28,7 @@ def _installed_folders() -> tuple[str, ...]:
     return tuple(os.path.join(os.path.realpath(folder), "") for folder in folders)  # noqa: PTH118
 
 
-def _is_installed(path: str) -> bool:
+def is_installed(path: str) -> bool:
     return os.path.realpath(path).startswith(_installed_folders())
 
 
@@ -44,7 +44,7 @@ def _note_open(event: str, arguments: tuple[Any, ...]) -> None:
     if event not in ("open", "sqlite3.connect") or not _running or isinstance(arguments[0], int):
         return
     name = os.fsdecode(arguments[0])
-    if not _is_installed(name):
+    if not is_installed(name):
         is_cache = name.endswith(".pyc") and "__pycache__" in name
         path = Path(source_from_cache(name) if is_cache else name).resolve()
         writes = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
@@ -78,6 +78,8 @@ class UserFile:
         self.module = self._modules[name] = module_from_spec(spec)
         with self.running():
             spec.loader.exec_module(self.module)
+        # Its source, and that of the user's modules which it imports as it loads.
+        self.sources = {path for path in self.inputs if path.suffix == ".py"}
 
     @property
     def inputs(self) -> set[Path]:
@@ -88,7 +90,7 @@ class UserFile:
         self, name: str, path: Sequence[str] | None = None, target: Any = None
     ) -> ModuleSpec | None:
         spec = PathFinder.find_spec(name, path)
-        is_library = spec is not None and all(map(_is_installed, _places(spec)))
+        is_library = spec is not None and all(map(is_installed, _places(spec)))
         if is_library or name in sys.builtin_module_names:
             return None
         if path is None:

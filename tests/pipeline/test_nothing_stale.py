@@ -1,26 +1,24 @@
 """Stored work follows the code: it is kept where that would give the same, and nowhere else."""
 
+import math
 import shutil
 import sqlite3
+import sys
 from contextlib import closing
-from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
+import polars as pl
 import pytest
 from helpers import CKCCA, TINY, finished_jobs, run, work_through
 
 from ckcca import run_study
 from ckcca.config import load_study
-from ckcca.methods import sample
-from ckcca.pipeline import jobs, store, versions
+from ckcca.pipeline import jobs, recheck, store
 from ckcca.pipeline.plan import Plan
 from ckcca.study.csv_files import read_csv
+from ckcca.support import user_files
 
-FORMAT_1 = Path(__file__).parent / "format-1"
-# Its Fourier sums are finufft 2.6's. Another release errs differently, so they are drawn again.
-REDRAWN = set() if version("finufft").startswith("2.6.") else {"circle"}
 ALL = [0, 1, 2]
 LAW = """
 from pathlib import Path
@@ -38,16 +36,23 @@ class Law(Scenario):
 """
 READS = LAW.format(top="RHO = float((Path(__file__).parent / 'rho.txt').read_text())")
 IMPORTS = LAW.format(top="from package.values import RHO")
+# The trial before a run stops short of the second size.
+BEYOND_THE_TRIAL = (
+    "m: [100, 2e4]\nreplicates: 3\naudit: false\nscenarios: {it: {family: gaussian}}\n"
+)
+IN_THE_THIRD = "sample.rng.bit_generator.seed_seq.spawn_key[1:2] == (2,)"
 GRID = "replicates: 3\nm: [100, 1000]\ntheta: 0.3\naudit: false\n"
 
 
 @pytest.fixture
 def write(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    # As for a scenario that is too large to be rechecked whole.
+    monkeypatch.setattr(recheck, "SECONDS", 0)
 
     def files(texts):
         for name, text in texts.items():
-            (tmp_path / name).parent.mkdir(exist_ok=True)
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / name).write_text(text)
 
     return files
@@ -106,15 +111,12 @@ def test_every_kind_of_user_code_follows_its_data(write, key, source):
 
 
 def test_a_file_that_only_a_job_reads_is_followed_in_a_copy_too(write, monkeypatch):
-    """The trial before a run stops short of this size."""
     method = (
         "import pathlib\nFILE = pathlib.Path(__file__).parent / 'epsilon.txt'\n"
         "def f(sample): return sample.estimate(float(FILE.read_text()) if sample.size > 1e4 else 1)"
     )
-    law = "replicates: 3\nm: [100, 2e4]\naudit: false\nscenarios: {it: {family: gaussian}}\n"
-    write(
-        {"a/mine.py": method, "a/epsilon.txt": "0.1", "a/config.yaml": law + "methods: mine.py:f"}
-    )
+    config = BEYOND_THE_TRIAL + "methods: mine.py:f"
+    write({"a/mine.py": method, "a/epsilon.txt": "0.1", "a/config.yaml": config})
     run([*CKCCA, "run", "tables"], "a")
     shutil.copytree("a", "copy")
     monkeypatch.chdir("copy")
@@ -152,7 +154,7 @@ def test_scenarios_that_differ_in_stated_exponents_have_their_own_predictions(wr
     assert list(read_csv(Path("results/schedules.csv")).bias_order) == [1, 0.5]
 
 
-def test_even_what_is_not_a_file_shows_in_the_trial(write, monkeypatch):
+def test_even_what_is_not_a_file_is_followed(write, monkeypatch):
     write({"law.py": LAW.format(top="import os; RHO = float(os.environ['RHO'])")})
     write({"config.yaml": GRID + "scenarios: {it: {family: custom, class: 'law.py:Law'}}"})
     for rho in ("0.1", "0.2"):
@@ -172,53 +174,105 @@ def test_an_edit_during_the_run_stores_nothing(write):
     assert not batch.path.exists()
 
 
-def test_an_upgrade_keeps_the_replicates_only_if_it_gives_the_same(write, monkeypatch):
-    write({"config.yaml": TINY})
-    assert simulated(replicates=3) == {"mine": ALL}
-    monkeypatch.setattr(versions, "code_hash", lambda *_: "a new docstring")
-    assert simulated(replicates=4) == {"mine": [3]}
-    monkeypatch.setattr(versions, "code_hash", lambda *_: "a new result")
-    plain = sample.Nccco
-    monkeypatch.setattr(sample, "Nccco", lambda s: plain(s._replace(yx=(1 + 1e-6) * s.yx)))
-    assert simulated(replicates=3) == {"mine": ALL}
+@pytest.fixture
+def install(write, tmp_path, monkeypatch):
+    """Puts a constant into a package that counts as an installed library."""
+    folders = (*user_files._installed_folders(), f"{(tmp_path / 'site').resolve()}/")
+    monkeypatch.setattr(user_files, "_installed_folders", lambda: folders)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    (tmp_path / "site").mkdir()
+    monkeypatch.syspath_prepend(tmp_path / "site")
+
+    def with_value(value):
+        write({"site/own_package/__init__.py": f"VALUE = {value}"})
+        sys.modules.pop("own_package", None)
+
+    yield with_value
+    sys.modules.pop("own_package", None)
 
 
-def test_a_breakdown_in_one_stored_replicate_is_the_one_that_is_rechecked(write, monkeypatch):
-    write({"config.yaml": TINY})
+@pytest.mark.parametrize(
+    "reading",
+    [
+        "import polars; return polars.read_parquet('value.parquet').item()",
+        "import numpy; return numpy.memmap('value.bin', dtype=float)[0]",
+        "import os; return float(os.environ['VALUE'])",
+        "from importlib import import_module; return import_module('own_package').VALUE",
+    ],
+)
+def test_what_no_watch_sees_is_followed_at_the_largest_size(write, install, monkeypatch, reading):
+    method = "def f(sample, rows): return sample.estimate(value() if sample.size > 1e4 else 1)"
+    write({"mine.py": f"def value(): {reading}\n{method}"})
+    write({"config.yaml": BEYOND_THE_TRIAL + "methods: mine.py:f\nquantities: hs"})
+    for value, computed in ((0.1, ALL), (0.2, ALL), (0.1, [])):
+        pl.DataFrame({"value": [value]}).write_parquet("value.parquet")
+        np.array([value]).tofile("value.bin")
+        monkeypatch.setenv("VALUE", str(value))
+        install(value)
+        assert simulated() == {"it": computed}
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("from own_package import VALUE", "from own_package import VALUE"),
+        ("VALUE = 1", "VALUE = 1\nimport patch"),
+        (
+            "def one(): return 1\nVALUE = globals()['one']()",
+            "def one(): return 2\nVALUE = globals()['one']()",
+        ),
+    ],
+    ids=["an installed package", "a new import", "a function found by its name"],
+)
+def test_a_change_in_one_replicate_is_followed(write, install, before, after):
+    method = f"\ndef f(sample): return sample.estimate(0.1 * (VALUE if {IN_THE_THIRD} else 1))"
+    write({"patch.py": "", "config.yaml": TINY + "methods: mine.py:f"})
+    for value, top in enumerate((before, after), 1):
+        install(value)
+        write({"mine.py": top + method})
+        assert simulated() == {"mine": [0, 1, 2, 3]}
+
+
+def test_a_small_scenario_is_rechecked_whole(write, monkeypatch):
+    """So even what no watch sees is followed where it moves one replicate alone."""
+    monkeypatch.setattr(recheck, "SECONDS", math.inf)
+    epsilon = f"float(os.environ['VALUE']) if {IN_THE_THIRD} else 1"
+    write({"mine.py": f"import os\ndef f(sample): return sample.estimate({epsilon})"})
+    write({"config.yaml": TINY + "methods: mine.py:f"})
+    for value, computed in (("0.1", [0, 1, 2, 3]), ("0.1", []), ("0.2", [0, 1, 2, 3])):
+        monkeypatch.setenv("VALUE", value)
+        assert simulated() == {"mine": computed}
+
+
+def test_replicates_from_both_sides_of_an_unseen_edit_are_not_kept(write, monkeypatch):
+    write(
+        {"mine.py": "import os\ndef f(sample): return sample.estimate(float(os.environ['VALUE']))"}
+    )
+    write({"config.yaml": TINY + "methods: mine.py:f"})
+    monkeypatch.setenv("VALUE", "0.1")
+    plan = Plan(load_study("config.yaml"))
+    plan.save()
+    for value, batch in zip(("0.1", "0.2"), plan.scenarios["mine"].batches(2), strict=True):
+        monkeypatch.setenv("VALUE", value)
+        jobs.simulate(batch.path)
+    for value in ("0.1", "0.2"):
+        monkeypatch.setenv("VALUE", value)
+        assert simulated() == {"mine": [0, 1, 2, 3]}
+
+
+def test_each_run_of_the_workflow_rechecks_and_predicts_with_the_users_code(write, monkeypatch):
+    write(
+        {"mine.py": "import os\ndef f(sample): return sample.estimate(float(os.environ['VALUE']))"}
+    )
+    write({"config.yaml": TINY + "methods: mine.py:f"})
+    monkeypatch.setenv("VALUE", "0.1")
     plan, _ = work_through("config.yaml")
-    (batch,) = plan.scenarios["mine"].batches()
-    arrays = store.load_arrays(batch.path)
-    arrays["errors"][2, 0, 0] = 7e12
-    store.save_arrays(batch.path, **arrays)
-    monkeypatch.setattr(versions, "code_hash", lambda *_: "mended")
-    assert simulated() == {"mine": [0, 1, 2, 3]}
-
-
-def test_a_folder_of_format_1_opens_is_reused_and_gives_its_tables(tmp_path):
-    shutil.copytree(FORMAT_1, tmp_path, dirs_exist_ok=True)
-    done = finished_jobs(run([*CKCCA, "run", "tables"], tmp_path))
-    assert done["recheck"] == 5
-    assert done["simulate"] <= len(REDRAWN)
-    for name in ("errors", "rates", "replicates", "bounds"):
-        old, new = (pd.read_csv(top / f"results/{name}.csv") for top in (FORMAT_1, tmp_path))
-        old, new = (table[~table.scenario.isin(REDRAWN)] for table in (old, new))
-        pd.testing.assert_frame_equal(old, new[old.columns], rtol=1e-7, atol=1e-11)
-    # Its figures were ours, and do not outlive its tables.
-    assert not list(tmp_path.glob("results/figures/*"))
-
-
-def test_format_1_is_not_trusted_with_a_neighbour_that_it_never_watched(write, tmp_path):
-    shutil.copytree(FORMAT_1, tmp_path, dirs_exist_ok=True)
-    write({"neighbour.py": "RHO = 0.4"})
-    assert {name for name, numbers in simulated().items() if numbers} - REDRAWN == {"own"}
-
-
-def test_a_later_format_is_refused(write):
-    write({"config.yaml": TINY})
-    work_through("config.yaml")
-    write({"results/work/format": "3\n"})
-    with pytest.raises(store.RunError, match="stored format '3'"):
-        work_through("config.yaml")
+    plan.ledger.publish({"report.html": b"of these tables"})
+    for value, simulations in (("0.1", 0), ("0.2", 1)):
+        done = finished_jobs(run([*CKCCA, "run", "results/errors.csv"], Path.cwd(), VALUE=value))
+        assert (done["recheck"], done["predict"], done["simulate"]) == (1, 1, simulations)
+        assert set(read_csv(Path("results/errors.csv")).epsilon) == {float(value)}
+        assert Path("results/report.html").exists() == (not simulations)
 
 
 def test_damaged_work_that_two_scenarios_share_is_computed_again(write):

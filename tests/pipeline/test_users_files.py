@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pytest
 from helpers import CKCCA, ROOT, TINY, contents, run, work_through
-from matplotlib.figure import Figure
 
 from ckcca.config import load_study
 from ckcca.pipeline.ledger import Ledger
@@ -71,12 +70,16 @@ def test_the_committed_results_are_ours_and_unedited():
     assert Plan(load_study(ROOT / "config.yaml")).save() == []
 
 
-def test_so_are_those_of_format_1_but_not_a_users_plot_among_them():
+def test_so_are_the_tables_of_format_1_and_no_figure_without_a_receipt_is_lost():
     old = Path(__file__).parent / "format-1/results"
     shutil.copytree(old, "results", ignore=shutil.ignore_patterns("work"))
-    Figure().savefig("results/figures/twins.png")
+    put("results/figures/twins.png")
+    figures = {path.read_bytes() for path in Path("results/figures").iterdir()}
     work_through("config.yaml")
-    assert [path.name for path in Path("results/figures").iterdir()] == ["twins.png"]
+    assert not list(Path("results").glob("*.edited-*"))
+    assert {path.read_bytes() for path in Path("results/figures").iterdir()} == figures
+    assert not Path("results/figures/bounds.png").exists()
+    assert Path("results/figures/twins.png").exists()
 
 
 def test_a_copy_or_an_edit_in_a_folder_of_format_1_is_kept():

@@ -1,5 +1,6 @@
 # The jobs that may run on a cluster. Each finds its scenario's definition beside its output, whose
-# folder is named by the settings and the code. So they have no input that could go stale.
+# folder is named by the settings and the code. So they have no input that could go stale, except
+# for a user's own code, which may read anything. For that, `launch.this_run` is new in each run.
 
 
 wildcard_constraints:
@@ -30,10 +31,12 @@ rule simulate:
 
 
 rule recheck:
+    input:
+        launch.this_run,
     output:
-        "{folder}/recheck-{key}.txt",
+        "{folder}/recheck.txt",
     log:
-        "{folder}/recheck-{key}.log",
+        "{folder}/recheck.log",
     priority: 2
     resources:
         mem_mb=lambda wildcards: launch.recheck_needs(wildcards)["mem_mb"],
@@ -48,10 +51,12 @@ rule recheck:
 
 
 rule predict:
+    input:
+        launch.this_run,
     output:
-        "{folder}/prediction-{key}.npz",
+        "{folder}/prediction.npz",
     log:
-        "{folder}/prediction-{key}.log",
+        "{folder}/prediction.log",
     resources:
         mem_mb=lambda wildcards: launch.prediction_needs(wildcards)["mem_mb"],
         runtime=lambda wildcards: launch.prediction_needs(wildcards)["runtime"],

@@ -20,7 +20,7 @@ checkpoint rechecked:
     input:
         launch.rechecks,
     output:
-        launch.rechecked,
+        plan.rechecked,
     log:
         LOGS / "rechecked.log",
     message:
@@ -29,10 +29,25 @@ checkpoint rechecked:
         "cat {input:q} < /dev/null > {output:q} 2> {log:q}"
 
 
+def rechecked_simulations(wildcards):
+    if launch.rechecks:
+        checkpoints.rechecked.get()
+    return launch.batches_after_recheck
+
+
+# The lists of simulations are functions, because their batches depend on the executor.
+COMPUTATIONS = {
+    "simulations": lambda wildcards: launch.batches_without_recheck,
+    "rechecked_simulations": rechecked_simulations,
+    "predictions": launch.predictions,
+    "audit": plan.audit or [],
+}
+
+
 rule tabulate:
     input:
-        launch.computations(checkpoints),
-        launch.key("tables"),
+        **COMPUTATIONS,
+        key=launch.key("tables"),
     output:
         [
             report(plan.output / name, category="Tables", labels={"table": name})
@@ -126,8 +141,8 @@ use rule check as check_tables with:
 # A target: no figures and no report.
 rule tables:
     input:
-        launch.computations(checkpoints),
         rules.tabulate.output,
         rules.check_tables.output,
+        **COMPUTATIONS,
     message:
         "Finishing"

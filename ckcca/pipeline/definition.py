@@ -1,0 +1,49 @@
+"""All that a job needs to know. It lies beside the job's output, so a job reads no config."""
+
+import pickle
+from pathlib import Path
+from typing import Any, NamedTuple, cast
+
+from ckcca.pipeline import store
+from ckcca.pipeline.simulated import Simulated, SimulatedScenario
+from ckcca.pipeline.user_inputs import UserInputs
+from ckcca.study.experiment import Experiment
+from ckcca.support.user_files import file_digest
+
+_NAME = "definition.pickle"
+
+
+def home_of(folder: Path) -> Path:
+    """The folder with the definition. Those named `<home>.1`, `<home>.2` and so on share it."""
+    return folder.with_suffix("")
+
+
+class Definition(NamedTuple):
+    simulated: Simulated
+    # Our source files and the user's files, with their digests when the run began.
+    inputs: dict[Path, str]
+    libraries: list[str]
+    # The earlier stored formats whose replicates it would repeat.
+    formats: tuple[str, ...]
+
+    @classmethod
+    def load(cls, folder: Path) -> "Definition":
+        return pickle.loads((home_of(folder) / _NAME).read_bytes())
+
+    def save(self, folder: Path) -> None:
+        store.write_if_different(folder / _NAME, pickle.dumps(self))
+
+    @property
+    def experiment(self) -> Experiment:
+        """For a prediction, which only a scenario has."""
+        return cast(SimulatedScenario, self.simulated).experiment
+
+    def refuse_edits(self) -> None:
+        """Call after computing, so that no result is stored under a version that it is not of."""
+        for path, digest in self.inputs.items():
+            if file_digest(path) != digest:
+                raise store.RunError(f"{path} was edited during the run; run again")
+
+    def store_result(self, path: Path, **arrays: Any) -> None:
+        self.refuse_edits()
+        store.save_arrays(path, inputs=UserInputs(self.simulated).record(), **arrays)

@@ -1,0 +1,46 @@
+"""The replicates of those earlier stored formats that today's code is declared to reproduce."""
+
+from pathlib import Path
+
+from ckcca.pipeline import format_1, format_2, store
+from ckcca.pipeline.definition import Definition
+from ckcca.pipeline.store import Batch, numbers_in
+from ckcca.pipeline.user_inputs import UserInputs
+
+
+def _has_todays_libraries(batch: Batch, definition: Definition) -> bool:
+    """Of those that are used: the earlier formats listed finufft with every law."""
+    stored = store.load_arrays(batch.path, only=["libraries"])["libraries"]
+    then = dict(str(entry).split() for entry in stored)
+    now = dict(entry.split() for entry in definition.libraries)
+    return all(then[name] == now[name] for name in then.keys() & now.keys())
+
+
+def earlier_versions(definition: Definition, work: Path) -> list[list[Batch]]:
+    """Their batches, in lists that are each of one version."""
+    simulated, found = definition.simulated, []
+
+    def usable(batches: list[Batch]) -> list[Batch]:
+        return [batch for batch in batches if _has_todays_libraries(batch, definition)]
+
+    if "format-2" in definition.formats:
+        own = UserInputs(simulated)
+        for batches in map(usable, format_2.versions(simulated, work)):
+            if all(own.are_as_recorded_in(batch.path) for batch in batches):
+                found.append(batches)
+    if "format-1" in definition.formats:
+        found += map(usable, format_1.versions(simulated, work))
+    return [batches for batches in found if batches]
+
+
+def lacking(batches: list[Batch], held: list[Batch]) -> list[Batch]:
+    """Those of `batches` that have a replicate which `held` does not."""
+    numbers = numbers_in(held)
+    return [batch for batch in batches if not numbers.issuperset(batch.numbers)]
+
+
+def carry_over(batch: Batch, definition: Definition, folder: Path) -> None:
+    """As a copy, so that nothing can overwrite the earlier one."""
+    arrays = format_1.upgraded(store.load_arrays(batch.path), definition.simulated)
+    arrays.setdefault("inputs", UserInputs(definition.simulated).record())
+    store.save_arrays(batch._replace(folder=folder).path, **arrays)

@@ -1,0 +1,177 @@
+"""Our own source files: a digest of each one's logic, and the files that each depends on.
+
+Files are named by their path within the package, and modules by their dotted name within it.
+"""
+
+import ast
+import hashlib
+import json
+import posixpath
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ckcca.pipeline import store
+from ckcca.support.fingerprint import fingerprint
+from ckcca.support.imports import imported_names
+
+PACKAGE = Path(__file__).parent.parent
+# It holds digests of the other files, so it cannot count among them.
+REPRODUCED = "pipeline/reproduced.toml"
+# The command, the Snakefile, the jobs and `import ckcca` start from these.
+_ENTRY_POINTS = ("ckcca.cli", "ckcca.pipeline.launch", "ckcca.pipeline.jobs", "ckcca")
+
+
+class Source(NamedTuple):
+    # A digest that comments, docstrings and layout do not move.
+    logic: str
+    imports: list[str]
+
+
+def _is_docstring(node: Any) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+
+
+def _is_empty_text(node: ast.expr) -> bool:
+    return isinstance(node, ast.Constant) and node.value == ""
+
+
+def _plain(node: Any) -> Any:
+    """A syntax tree as nested lists. Unlike `ast.dump`, it is alike in all versions of Python."""
+    if isinstance(node, list):
+        return [_plain(item) for item in node if not _is_docstring(item)]
+    if isinstance(node, ast.JoinedStr):
+        # Python 3.12 puts empty pieces of text into some f-strings.
+        return ["JoinedStr", [_plain(one) for one in node.values if not _is_empty_text(one)]]
+    if isinstance(node, ast.AST):
+        # Newer versions add fields, which are empty in code that older ones can run.
+        fields = ((name, _plain(value)) for name, value in ast.iter_fields(node))
+        return [type(node).__name__, [field for field in fields if field[1] not in (None, [])]]
+    return node
+
+
+@cache
+def _parsed(name: str, content: bytes) -> Source:
+    if not name.endswith(".py"):
+        return Source(hashlib.sha256(content).hexdigest(), [])
+    statements = ast.parse(content, name).body
+    package = ".".join(["ckcca", *Path(name).parent.parts])
+    logic = hashlib.sha256(ascii(_plain(statements)).encode()).hexdigest()
+    return Source(logic, imported_names(statements, package))
+
+
+def _files_in(folder: Path) -> Iterator[Path]:
+    """Without caches, an editor's files, or the workflow that an installed package bundles."""
+    for path in sorted(folder.iterdir()):
+        is_stray = path.name.startswith((".", "#")) or path.name.endswith(("~", ".orig"))
+        if is_stray or path.name in ("__pycache__", "bundled"):
+            continue
+        yield from _files_in(path) if path.is_dir() else [path]
+
+
+def _is_ours(dotted: str) -> bool:
+    return dotted.partition(".")[0] == "ckcca"
+
+
+class Sources:
+    """Parsing takes longer than the rest of a rerun, so `remember` leaves the result in `memo`."""
+
+    def __init__(self, memo: Path | None = None) -> None:
+        contents = {
+            path.relative_to(PACKAGE).as_posix(): path.read_bytes() for path in _files_in(PACKAGE)
+        }
+        del contents[REPRODUCED]
+        self.digests = {name: hashlib.sha256(data).hexdigest() for name, data in contents.items()}
+        self._memo = memo
+        self._sources = self._remembered() or {
+            name: _parsed(name, data) for name, data in contents.items()
+        }
+        self._needs: dict[str, set[str]] = {}
+
+    def _remembered(self) -> dict[str, Source] | None:
+        with suppress(OSError, ValueError, TypeError):
+            check, sources = json.loads(self._memo.read_bytes()) if self._memo else ("", {})
+            if check == fingerprint((self.digests, sources)):
+                return {name: Source(*source) for name, source in sources.items()}
+        return None
+
+    def remember(self) -> None:
+        assert self._memo is not None
+        check = fingerprint((self.digests, self._sources))
+        store.write_if_different(self._memo, json.dumps([check, self._sources]).encode())
+
+    def logic(self, files: Iterable[str]) -> str:
+        """One digest for these files."""
+        return fingerprint({name: self._sources[name].logic for name in files})
+
+    def all_but(self, *folders: str) -> set[str]:
+        return {name for name in self._sources if name.partition("/")[0] not in folders}
+
+    def imports_of(self, files: Iterable[str]) -> set[str]:
+        return {dotted for name in files for dotted in self._sources[name].imports}
+
+    def _module_file(self, dotted: str) -> str | None:
+        words = dotted.split(".")[1:]
+        candidates = ("/".join([*words, "__init__.py"]), "/".join(words) + ".py")
+        return next((name for name in candidates if name in self._sources), None)
+
+    def route_to(self, dotted: str) -> list[str]:
+        """The files through which an import of ours passes. The last defines what it names."""
+        if file := self._module_file(dotted):
+            return [file]
+        module, _, name = dotted.rpartition(".")
+        route = self.route_to(module)
+        if route[-1].endswith("__init__.py"):
+            for offered in filter(_is_ours, self._sources[route[-1]].imports):
+                if offered.endswith(f".{name}") and offered != dotted:
+                    return route + self.route_to(offered)
+        return route
+
+    def needed_by(self, imports: Iterable[str]) -> set[str]:
+        """Every file whose logic these imports can run.
+
+        A file that nothing imports by name may be loaded in some other way, so it always counts.
+        """
+        return self._unclaimed.union(*map(self._reached_from, filter(_is_ours, imports)))
+
+    @cached_property
+    def _unclaimed(self) -> set[str]:
+        return set(self._sources).difference(*map(self._reached_from, _ENTRY_POINTS))
+
+    def _reached_from(self, start: str) -> set[str]:
+        if start not in self._needs:
+            files: set[str] = set()
+            seen, waiting = set(), {start}
+            while waiting:
+                dotted = waiting.pop()
+                seen.add(dotted)
+                route = self.route_to(dotted)
+                around = {name for file in route for name in self._around(file)}
+                files |= {*route, *around}
+                # A package's `__init__.py` lists all its families or methods, and importing one
+                # does not run the others. But it may import a whole module for what that does.
+                further = self.imports_of(route[-1:])
+                further |= {name for name in self.imports_of(around) if self._module_file(name)}
+                waiting |= set(filter(_is_ours, further)) - seen
+            self._needs[start] = files
+        return self._needs[start]
+
+    def _around(self, file: str) -> list[str]:
+        """The data files beside a module, and the `__init__.py` of each package that holds it."""
+        folder = posixpath.dirname(file)
+        return self._data.get(folder, []) + self._initialisers(folder)
+
+    @cached_property
+    def _data(self) -> dict[str, list[str]]:
+        by_folder: dict[str, list[str]] = {}
+        for name in self._sources:
+            if not name.endswith(".py"):
+                by_folder.setdefault(posixpath.dirname(name), []).append(name)
+        return by_folder
+
+    def _initialisers(self, folder: str) -> list[str]:
+        own = posixpath.join(folder, "__init__.py")
+        above = self._initialisers(posixpath.dirname(folder)) if folder else []
+        return [own, *above] if own in self._sources else above

@@ -1,0 +1,34 @@
+"""What Python source imports, found by reading it and without running it."""
+
+import ast
+from collections.abc import Iterable
+from importlib.util import resolve_name
+
+
+def imported_names(statements: Iterable[ast.stmt], package: str = "") -> list[str]:
+    """Dotted names, such as `numpy.linalg.norm`. Imports inside functions count too.
+
+    Relative imports start from `package`. Without one, they are left out.
+    """
+    nodes = [node for statement in statements for node in ast.walk(statement)]
+    names: set[str] = set()
+    for node in nodes:
+        if isinstance(node, ast.Import):
+            for alias in node.names:
+                names |= _used_through(alias, nodes)
+        elif isinstance(node, ast.ImportFrom) and (package or not node.level):
+            module = resolve_name("." * node.level + (node.module or ""), package)
+            names |= {f"{module}.{alias.name}" for alias in node.names}
+    return sorted(names)
+
+
+def _used_through(alias: ast.alias, nodes: list[ast.AST]) -> set[str]:
+    """`import ckcca` with `ckcca.Scenario` counts as `from ckcca import Scenario`."""
+    bound = alias.asname or alias.name
+    uses = [node for node in nodes if isinstance(node, ast.Name) and node.id == bound]
+    attributes = [
+        node.attr for node in nodes if isinstance(node, ast.Attribute) and node.value in uses
+    ]
+    if not uses or len(attributes) < len(uses):
+        return {alias.name}
+    return {f"{alias.name}.{attribute}" for attribute in attributes}
