@@ -19,6 +19,7 @@ if launch.is_main:
 
     report: "workflow/report/study.rst"
 
+    include: "workflow/rules/common.smk"
     include: "workflow/rules/publish.smk"
 
     rule all:

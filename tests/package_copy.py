@@ -8,6 +8,8 @@ from importlib import import_module, invalidate_caches
 
 from helpers import ROOT
 
+from ckcca.pipeline import sources
+
 
 def _take_out_ours():
     names = [name for name in sys.modules if name.partition(".")[0] in ("ckcca", "helpers")]
@@ -42,10 +44,14 @@ class PackageCopy:
         original = _take_out_ours()
         sys.path.insert(0, str(self.folder.parent))
         invalidate_caches()
+        # Both save time alone: unedited files are compiled once, and parsed once.
+        writes_no_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, False
         try:
+            import_module(sources.__name__)._parsed = sources._parsed
             import_module("ckcca.pipeline.recheck").SECONDS = 0
             yield import_module("helpers")
         finally:
+            sys.dont_write_bytecode = writes_no_bytecode
             sys.path.remove(str(self.folder.parent))
             _take_out_ours()
             sys.modules.update(original)

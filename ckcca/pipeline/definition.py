@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, cast
 
 from ckcca.pipeline import store
 from ckcca.pipeline.simulated import Simulated, SimulatedScenario
+from ckcca.pipeline.sources import Snapshot
 from ckcca.pipeline.user_inputs import UserInputs
 from ckcca.study.experiment import Experiment
 from ckcca.support.user_files import file_digest
@@ -20,7 +21,8 @@ def home_of(folder: Path) -> Path:
 
 class Definition(NamedTuple):
     simulated: Simulated
-    # Our source files and the user's files, with their digests when the run began.
+    our_code: Snapshot
+    # The user's files, with their digests when the run began.
     inputs: dict[Path, str]
     libraries: list[str]
     # The earlier stored formats whose replicates it would repeat.
@@ -40,6 +42,8 @@ class Definition(NamedTuple):
 
     def refuse_edits(self) -> None:
         """Call after computing, so that no result is stored under a version that it is not of."""
+        if not self.our_code.is_on_disk():
+            raise store.RunError("The code of ckcca was edited during the run; run again")
         for path, digest in self.inputs.items():
             if file_digest(path) != digest:
                 raise store.RunError(f"{path} was edited during the run; run again")

@@ -61,7 +61,7 @@ def audit(seed: str, output: str) -> None:
 
     path, findings = Path(output), run_audit(int(seed))
     if not path.stem.endswith(audit_version(Sources())):
-        raise store.RunError("The audit's code was edited during the run; run again")
+        raise store.RunError("The code of ckcca was edited during the run; run again")
     store.save_arrays(path, audit=json.dumps(findings))
 
 

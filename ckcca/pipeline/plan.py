@@ -3,6 +3,7 @@
 import pickle
 import uuid
 from pathlib import Path
+from typing import Any
 
 from ckcca.calibration.trials import name_of
 from ckcca.config import Study
@@ -64,6 +65,10 @@ class Plan:
         self._this_run = uuid.uuid4().hex
         self.rechecked = self.work / "keys" / f"rechecked-{self._this_run}"
         self.keys = self._keys()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """No job needs the index of our sources."""
+        return {name: value for name, value in vars(self).items() if name != "_sources"}
 
     def _keys(self) -> dict[str, str]:
         """For each stage, a hash of all that its files depend on."""

@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 from ckcca.pipeline import store
 from ckcca.support.fingerprint import fingerprint
 from ckcca.support.imports import imported_names
+from ckcca.support.user_files import file_digest
 
 PACKAGE = Path(__file__).parent.parent
 # It holds digests of the other files, so it cannot count among them.
@@ -28,6 +29,16 @@ class Source(NamedTuple):
     # A digest that comments, docstrings and layout do not move.
     logic: str
     imports: list[str]
+
+
+class Snapshot(NamedTuple):
+    """Some of our files as they were when a run began."""
+
+    files: list[str]
+    digest: str
+
+    def is_on_disk(self) -> bool:
+        return fingerprint([file_digest(PACKAGE / name) for name in self.files]) == self.digest
 
 
 def _is_docstring(node: Any) -> bool:
@@ -83,28 +94,35 @@ class Sources:
             path.relative_to(PACKAGE).as_posix(): path.read_bytes() for path in _files_in(PACKAGE)
         }
         del contents[REPRODUCED]
-        self.digests = {name: hashlib.sha256(data).hexdigest() for name, data in contents.items()}
+        self._digests = {name: hashlib.sha256(data).hexdigest() for name, data in contents.items()}
         self._memo = memo
         self._sources = self._remembered() or {
             name: _parsed(name, data) for name, data in contents.items()
         }
-        self._needs: dict[str, set[str]] = {}
+        self._step = cache(self._step_from)
+        self._module_file = cache(self._file_of)
 
     def _remembered(self) -> dict[str, Source] | None:
         with suppress(OSError, ValueError, TypeError):
             check, sources = json.loads(self._memo.read_bytes()) if self._memo else ("", {})
-            if check == fingerprint((self.digests, sources)):
+            if check == fingerprint((self._digests, sources)):
                 return {name: Source(*source) for name, source in sources.items()}
         return None
 
     def remember(self) -> None:
         assert self._memo is not None
-        check = fingerprint((self.digests, self._sources))
-        store.write_if_different(self._memo, json.dumps([check, self._sources]).encode())
+        check = fingerprint((self._digests, self._sources))
+        # It only saves time, so a disk that is nearly full should not stop the run here.
+        with suppress(store.RunError):
+            store.write_if_different(self._memo, json.dumps([check, self._sources]).encode())
 
     def logic(self, files: Iterable[str]) -> str:
         """One digest for these files."""
         return fingerprint({name: self._sources[name].logic for name in files})
+
+    def snapshot(self, files: Iterable[str]) -> Snapshot:
+        names = sorted(files)
+        return Snapshot(names, fingerprint([self._digests[name] for name in names]))
 
     def all_but(self, *folders: str) -> set[str]:
         return {name for name in self._sources if name.partition("/")[0] not in folders}
@@ -112,7 +130,7 @@ class Sources:
     def imports_of(self, files: Iterable[str]) -> set[str]:
         return {dotted for name in files for dotted in self._sources[name].imports}
 
-    def _module_file(self, dotted: str) -> str | None:
+    def _file_of(self, dotted: str) -> str | None:
         words = dotted.split(".")[1:]
         candidates = ("/".join([*words, "__init__.py"]), "/".join(words) + ".py")
         return next((name for name in candidates if name in self._sources), None)
@@ -141,22 +159,24 @@ class Sources:
         return set(self._sources).difference(*map(self._reached_from, _ENTRY_POINTS))
 
     def _reached_from(self, start: str) -> set[str]:
-        if start not in self._needs:
-            files: set[str] = set()
-            seen, waiting = set(), {start}
-            while waiting:
-                dotted = waiting.pop()
-                seen.add(dotted)
-                route = self.route_to(dotted)
-                around = {name for file in route for name in self._around(file)}
-                files |= {*route, *around}
-                # A package's `__init__.py` lists all its families or methods, and importing one
-                # does not run the others. But it may import a whole module for what that does.
-                further = self.imports_of(route[-1:])
-                further |= {name for name in self.imports_of(around) if self._module_file(name)}
-                waiting |= set(filter(_is_ours, further)) - seen
-            self._needs[start] = files
-        return self._needs[start]
+        files: set[str] = set()
+        seen, waiting = {start}, [start]
+        while waiting:
+            found, further = self._step(waiting.pop())
+            files |= found
+            waiting += further - seen
+            seen |= further
+        return files
+
+    def _step_from(self, dotted: str) -> tuple[set[str], set[str]]:
+        """The files that one import runs, and the imports of ours that follow from it."""
+        route = self.route_to(dotted)
+        around = {name for file in route for name in self._around(file)}
+        # A package's `__init__.py` lists all its families or methods, and importing one does not
+        # run the others. But it may import a whole module for what that does as it loads.
+        whole_modules = filter(self._module_file, self.imports_of(around))
+        further = self.imports_of(route[-1:]).union(whole_modules)
+        return {*route, *around}, set(filter(_is_ours, further))
 
     def _around(self, file: str) -> list[str]:
         """The data files beside a module, and the `__init__.py` of each package that holds it."""

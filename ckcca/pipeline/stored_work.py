@@ -12,7 +12,7 @@ from ckcca.config.scenario import Entry
 from ckcca.pipeline import earlier, recheck, store
 from ckcca.pipeline.definition import Definition
 from ckcca.pipeline.simulated import Simulated, SimulatedScenario
-from ckcca.pipeline.sources import PACKAGE, Sources
+from ckcca.pipeline.sources import Sources
 from ckcca.pipeline.store import Batch, numbers_in
 from ckcca.pipeline.user_inputs import UserInputs
 from ckcca.pipeline.versions import Version, code_version
@@ -40,10 +40,6 @@ def covering_batches(
     return batches
 
 
-def _our_digests(files: Iterable[str], sources: Sources) -> dict[Path, str]:
-    return {PACKAGE / name: sources.digests[name] for name in sorted(files)}
-
-
 def _users_digests(simulated: Simulated, batches: Iterable[Batch]) -> dict[Path, str]:
     """The trial before the run may have missed a file that only a larger sample reads."""
     own = UserInputs(simulated)
@@ -62,8 +58,13 @@ class StoredWork:
         archives = list(self.home.parent.glob(f"{self.home.name}*/*.npz"))
         self._damaged = {path for path in archives if not store.is_whole(path)}
         whole = list(filter(None, map(Batch.at, set(archives) - self._damaged)))
-        inputs = _our_digests(version.files, sources) | _users_digests(simulated, whole)
-        self.definition = Definition(simulated, inputs, version.libraries, version.formats)
+        self.definition = Definition(
+            simulated,
+            sources.snapshot(version.files),
+            _users_digests(simulated, whole),
+            version.libraries,
+            version.formats,
+        )
 
         if self.has_user_code:
             self._folder, held = recheck.new_state(self.home), []
@@ -118,8 +119,7 @@ class ScenarioWork(StoredWork):
         self.experiment = entry.experiment
         super().__init__(SimulatedScenario(self.experiment), entry.replicates, work, sources)
         files = self.version.files | sources.needed_by(["ckcca.study.prediction"])
-        inputs = self.definition.inputs | _our_digests(files, sources)
-        self.predictor = self.definition._replace(inputs=inputs)
+        self._predictor = self.definition._replace(our_code=sources.snapshot(files))
         # Stated exponents move no sample, so they are no setting; but they move the prediction.
         stated = dict(self.experiment.family).get("regularity")
         key = fingerprint((code_version(files, sources), stated))
@@ -129,6 +129,6 @@ class ScenarioWork(StoredWork):
 
     def save(self) -> None:
         super().save()
-        self.predictor.save(self.prediction.parent)
+        self._predictor.save(self.prediction.parent)
         if self.must_predict:
             self.prediction.unlink(missing_ok=True)

@@ -69,7 +69,9 @@ def editors(package, study, monkeypatch):
         "their quantity": lambda state: monkeypatch.setenv("UNIT", str(state)),
         "our simulation": constant("new_for_simulation"),
         "our prediction": constant("new_for_prediction"),
-        "our margin": lambda state: package.set_constant("operators/MARGIN", 1.2 * state),
+        "our margin": lambda state: package.set_constant(
+            "operators/MARGIN", 1.2 * 30 ** (state - 1)
+        ),
         "replicates": lambda state: study.update(replicates=3 + state),
     }
 

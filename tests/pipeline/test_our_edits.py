@@ -146,7 +146,7 @@ def test_an_edit_of_ours_during_the_run_stores_nothing(package, tmp_path):
         plan.save()
         package.append("operators/moments.py", "\nEDITED = True\n")
         (batch,) = plan.scenarios["mine"].batches(4)
-        with pytest.raises(Exception, match=r"moments.py was edited during the run"):
+        with pytest.raises(Exception, match="ckcca was edited during the run"):
             helpers.jobs.simulate(batch.path)
     assert not batch.path.exists()
 

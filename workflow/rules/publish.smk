@@ -29,12 +29,6 @@ checkpoint rechecked:
         "cat {input:q} < /dev/null > {output:q} 2> {log:q}"
 
 
-def rechecked_simulations(wildcards):
-    if launch.rechecks:
-        checkpoints.rechecked.get()
-    return launch.batches_after_recheck
-
-
 # The lists of simulations are functions, because their batches depend on the executor.
 COMPUTATIONS = {
     "simulations": lambda wildcards: launch.batches_without_recheck,
