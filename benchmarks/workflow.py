@@ -86,6 +86,18 @@ def _calibration(folder: Path, m: int, replicates: int) -> Row:
     return Row(case, *command([*CKCCA, "run"], folder), "`run_study`, on one", alone)
 
 
+def _rerun_with_own_code(folder: Path) -> Row:
+    """It rechecks the replicates, and makes the prediction, the tables and the figures again."""
+    scenario = {"family": "cells", "points": 48, "methods": ["schedule", "mine.py:halved"]}
+    folder.mkdir()
+    (folder / "mine.py").write_text("def halved(sample): return sample.estimate(0.5 / sample.size)")
+    study = {"replicates": 200, "audit": False, "scenarios": {"mine": scenario}}
+    (folder / "config.yaml").write_text(json.dumps(study))
+    first = command([*CKCCA, "run"], folder)[0]
+    case = "a rerun of 200 replicates with a method of one's own"
+    return Row(case, *command([*CKCCA, "run"], folder), "its first run", first)
+
+
 def rows(quick: bool) -> Iterator[Row]:
     with TemporaryDirectory() as scratch:
         folder, empty = Path(scratch), Path(scratch, "empty")
@@ -111,4 +123,5 @@ def rows(quick: bool) -> Iterator[Row]:
         for m, replicates in [(100, 2)] if quick else [(100, 10), (2000, 50)]:
             yield _calibration(folder / f"calibration-{m}", m, replicates)
         if not quick:
+            yield _rerun_with_own_code(folder / "own-code")
             yield from _cluster(folder)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 from ckcca.pipeline import store
+from ckcca.pipeline.named_inputs import NamedInputs
 from ckcca.pipeline.simulated import Simulated, SimulatedScenario
 from ckcca.pipeline.sources import Snapshot
 from ckcca.pipeline.user_inputs import UserInputs
@@ -24,6 +25,7 @@ class Definition(NamedTuple):
     our_code: Snapshot
     # The user's files, with their digests when the run began.
     inputs: dict[Path, str]
+    named: NamedInputs
     libraries: list[str]
     # The earlier stored formats whose replicates it would repeat.
     formats: tuple[str, ...]
@@ -50,4 +52,6 @@ class Definition(NamedTuple):
 
     def store_result(self, path: Path, **arrays: Any) -> None:
         self.refuse_edits()
-        store.save_arrays(path, inputs=UserInputs(self.simulated).record(), **arrays)
+        records = {"inputs": UserInputs(self.simulated).record(), "named": self.named.record()}
+        # A result that is carried over keeps the record that it has.
+        store.save_arrays(path, **records | arrays)

@@ -42,5 +42,4 @@ def lacking(batches: list[Batch], held: list[Batch]) -> list[Batch]:
 def carry_over(batch: Batch, definition: Definition, folder: Path) -> None:
     """As a copy, so that nothing can overwrite the earlier one."""
     arrays = format_1.upgraded(store.load_arrays(batch.path), definition.simulated)
-    arrays.setdefault("inputs", UserInputs(definition.simulated).record())
-    store.save_arrays(batch._replace(folder=folder).path, **arrays)
+    definition.store_result(batch._replace(folder=folder).path, **arrays)

@@ -25,14 +25,14 @@ SECONDS = 3.0
 
 
 def stored_states(definition: Definition, home: Path) -> list[list[Batch]]:
-    """The batches of each state whose watched files still mean the same, the fullest first."""
+    """The batches of each state whose known inputs are unchanged, the fullest first."""
     own = UserInputs(definition.simulated)
+
+    def is_unchanged(batch: Batch) -> bool:
+        return all(one.are_as_recorded_in(batch.path) for one in (own, definition.named))
+
     states = [Batch.whole_in(folder) for folder in sorted(home.parent.glob(f"{home.name}.*"))]
-    unchanged = [
-        batches
-        for batches in states
-        if batches and all(own.are_as_recorded_in(batch.path) for batch in batches)
-    ]
+    unchanged = [batches for batches in states if batches and all(map(is_unchanged, batches))]
     return sorted(unchanged, key=lambda batches: -len(store.numbers_in(batches)))
 
 
@@ -83,7 +83,6 @@ def recheck(definition: Definition, home: Path) -> Path:
     for version in earlier.earlier_versions(definition, work=home.parent.parent):
         batches = earlier.lacking(version, held)
         if batches and _are_repeated(batches, definition, compute):
-            definition.refuse_edits()
             for batch in batches:
                 earlier.carry_over(batch, definition, folder)
             held += batches

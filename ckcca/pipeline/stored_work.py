@@ -11,6 +11,7 @@ from pathlib import Path
 from ckcca.config.scenario import Entry
 from ckcca.pipeline import earlier, recheck, store
 from ckcca.pipeline.definition import Definition
+from ckcca.pipeline.named_inputs import NamedInputs
 from ckcca.pipeline.simulated import Simulated, SimulatedScenario
 from ckcca.pipeline.sources import Sources
 from ckcca.pipeline.store import Batch, numbers_in
@@ -62,6 +63,7 @@ class StoredWork:
             simulated,
             sources.snapshot(version.files),
             _users_digests(simulated, whole),
+            NamedInputs.of(simulated),
             version.libraries,
             version.formats,
         )

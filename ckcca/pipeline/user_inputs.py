@@ -1,5 +1,6 @@
 """The files and packages that the user's code reads, as far as they can be watched."""
 
+import ast
 import json
 import os
 import sys
@@ -34,7 +35,7 @@ class UserInputs:
 
     def __init__(self, simulated: Simulated) -> None:
         self._codes = [(code, code.path) for code in user_code_in(simulated) if code.path]
-        self._home = self._codes[0][1].parent if self._codes else Path()
+        self.home = self._codes[0][1].parent if self._codes else Path()
         self._meaning = cache(self._meaning_of)
 
     def read_so_far(self) -> set[Path]:
@@ -50,14 +51,18 @@ class UserInputs:
     def _meaning_of(self, path: Path) -> str:
         return meaning(path, self._names_in(path))
 
+    def statements(self) -> list[ast.stmt]:
+        """Those of its Python files that the settings can reach."""
+        used = (statements_in_use(path, self._names_in(path)) for path in self.read_so_far())
+        return [statement for statements in used for statement in statements or []]
+
     def imports(self) -> list[str]:
         """What its Python files import, as dotted names."""
-        used = (statements_in_use(path, self._names_in(path)) for path in self.read_so_far())
-        return sorted({name for statements in used for name in imported_names(statements or [])})
+        return imported_names(self.statements())
 
     def record(self) -> str:
         """Of what this process has read, to be stored with what it has computed."""
-        names = {os.path.relpath(path, self._home): path for path in self.read_so_far()}
+        names = {os.path.relpath(path, self.home): path for path in self.read_so_far()}
         return json.dumps({name: self._meaning(path) for name, path in names.items()})
 
     def recorded_in(self, archive: Path) -> dict[Path, str]:
@@ -66,7 +71,7 @@ class UserInputs:
             return {}
         stored = store.load_arrays(archive, only=["inputs"])
         record = json.loads(str(stored.get("inputs", "{}")))
-        return {(self._home / name).resolve(): digest for name, digest in record.items()}
+        return {(self.home / name).resolve(): digest for name, digest in record.items()}
 
     def are_as_recorded_in(self, archive: Path) -> bool:
         recorded = self.recorded_in(archive)

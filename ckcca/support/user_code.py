@@ -96,6 +96,8 @@ def nested_in(value: Any) -> Iterator[Any]:
         yield from nested_in([item for _, item in value])
     elif is_dataclass(value) and not isinstance(value, UserCode):
         yield from nested_in([getattr(value, entry.name) for entry in fields(value)])
+    elif isinstance(value, dict):
+        yield from nested_in(list(value.values()))
     elif isinstance(value, list | tuple):
         for item in value:
             yield from nested_in(item)

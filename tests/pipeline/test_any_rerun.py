@@ -21,6 +21,7 @@ STUDY = {
     },
 }
 # The third replicate is neither the first nor the last, which are the two that are rechecked.
+# Names that are computed leave a change to the recheck alone.
 USERS_CODE = """
 import os
 import numpy as np
@@ -30,12 +31,14 @@ def method(sample):
     epsilon = 0.01
     if sample.rng.bit_generator.seed_seq.spawn_key[1:2] == (2,):
         epsilon *= {factor} * FACTOR * float(np.loadtxt("watched.txt"))
+        epsilon *= np.memmap("named.bin", dtype=float)[0]
     if sample.size > 1e4:
-        epsilon *= float(os.environ["FACTOR"]) * np.memmap("unwatched.bin", dtype=float)[0]
+        epsilon *= float(os.environ["factor".upper()])
+        epsilon *= np.memmap("UNNAMED".lower(), dtype=float)[0]
     return sample.estimate(epsilon)
 
 def quantity(estimate, truth):
-    return float(os.environ["UNIT"]) * abs(estimate - truth).max()
+    return float(os.environ["unit".upper()]) * abs(estimate - truth).max()
 """
 # Appended to our own files. Each reads its factor from a file that is new to the package.
 IN_ONE_REPLICATE = """
@@ -64,7 +67,8 @@ def editors(package, study, monkeypatch):
         "their code": lambda state: Path("mine.py").write_text(USERS_CODE.format(factor=state)),
         "their module": lambda state: Path("neighbour.py").write_text(f"FACTOR = {state}"),
         "their data": lambda state: Path("watched.txt").write_text(str(state)),
-        "their mapped data": lambda state: np.array([state], float).tofile("unwatched.bin"),
+        "their named data": lambda state: np.array([state], float).tofile("named.bin"),
+        "their unnamed data": lambda state: np.array([state], float).tofile("unnamed"),
         "their environment": lambda state: monkeypatch.setenv("FACTOR", str(state)),
         "their quantity": lambda state: monkeypatch.setenv("UNIT", str(state)),
         "our simulation": constant("new_for_simulation"),
@@ -88,7 +92,7 @@ def test_every_rerun_equals_a_fresh_run(tmp_path, monkeypatch, seed):
         edit[name](1)
 
     # Everything is edited once, and some things again, which may undo the edit.
-    steps = [*edit, *rng.sample(list(edit), 3)]
+    steps = [*edit, *rng.sample(list(edit), 2)]
     rng.shuffle(steps)
     previous, reused = None, 0
     for step, name in enumerate([None, *steps]):

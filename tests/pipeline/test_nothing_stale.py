@@ -41,6 +41,10 @@ BEYOND_THE_TRIAL = (
     "m: [100, 2e4]\nreplicates: 3\naudit: false\nscenarios: {it: {family: gaussian}}\n"
 )
 IN_THE_THIRD = "sample.rng.bit_generator.seed_seq.spawn_key[1:2] == (2,)"
+READS_UNSEEN = """
+import os
+def f(sample): return sample.estimate(float(os.environ["value".upper()]))
+"""
 GRID = "replicates: 3\nm: [100, 1000]\ntheta: 0.3\naudit: false\n"
 
 
@@ -191,25 +195,59 @@ def install(write, tmp_path, monkeypatch):
     sys.modules.pop("own_package", None)
 
 
+READERS = [
+    "import polars; return polars.read_parquet({}).item()",
+    "import numpy; return numpy.memmap({}, dtype=float)[0]",
+    "import os; return float(os.environ[{}])",
+]
+SOURCES = ["value.parquet", "data/value.bin", "VALUE"]
+
+
+@pytest.fixture
+def set_value(install, monkeypatch):
+    def everywhere(value):
+        Path("data").mkdir(exist_ok=True)
+        pl.DataFrame({"value": [value]}).write_parquet("value.parquet")
+        np.array([value]).tofile("data/value.bin")
+        monkeypatch.setenv("VALUE", str(value))
+        install(value)
+
+    return everywhere
+
+
 @pytest.mark.parametrize(
-    "reading",
-    [
-        "import polars; return polars.read_parquet('value.parquet').item()",
-        "import numpy; return numpy.memmap('value.bin', dtype=float)[0]",
-        "import os; return float(os.environ['VALUE'])",
-        "from importlib import import_module; return import_module('own_package').VALUE",
-    ],
+    ("reader", "source"),
+    [*zip(READERS, SOURCES, strict=True), ("return __import__({}).VALUE", "own_package")],
 )
-def test_what_no_watch_sees_is_followed_at_the_largest_size(write, install, monkeypatch, reading):
+def test_what_no_watch_sees_is_followed_at_the_largest_size(write, set_value, reader, source):
+    reading = reader.format(f"{source[::-1]!r}[::-1]")
     method = "def f(sample, rows): return sample.estimate(value() if sample.size > 1e4 else 1)"
     write({"mine.py": f"def value(): {reading}\n{method}"})
     write({"config.yaml": BEYOND_THE_TRIAL + "methods: mine.py:f\nquantities: hs"})
     for value, computed in ((0.1, ALL), (0.2, ALL), (0.1, [])):
-        pl.DataFrame({"value": [value]}).write_parquet("value.parquet")
-        np.array([value]).tofile("value.bin")
-        monkeypatch.setenv("VALUE", str(value))
-        install(value)
+        set_value(value)
         assert simulated() == {"it": computed}
+
+
+@pytest.mark.parametrize(
+    ("reader", "source"),
+    list(zip(READERS, ["'value.parquet'", "'data' + '/' + 'value.bin'", "'VALUE'"], strict=True)),
+)
+def test_what_the_code_names_is_followed_in_one_replicate(write, set_value, reader, source):
+    method = f"def f(sample): return sample.estimate(value() if {IN_THE_THIRD} else 1)"
+    write({"mine.py": f"def value(): {reader.format(source)}\n{method}"})
+    write({"config.yaml": TINY + "methods: mine.py:f"})
+    for value, computed in ((0.1, [0, 1, 2, 3]), (0.2, [0, 1, 2, 3]), (0.1, [])):
+        set_value(value)
+        assert simulated() == {"mine": computed}
+
+
+def test_a_file_that_the_code_writes_is_no_input(write):
+    method = "def f(sample):\n    with open('calls.log', 'a') as log: log.write('.')\n"
+    write({"mine.py": method + "    return sample.estimate(1)"})
+    write({"config.yaml": TINY + "methods: mine.py:f"})
+    assert simulated() == {"mine": [0, 1, 2, 3]}
+    assert simulated() == {"mine": []}
 
 
 @pytest.mark.parametrize(
@@ -236,7 +274,7 @@ def test_a_change_in_one_replicate_is_followed(write, install, before, after):
 def test_a_small_scenario_is_rechecked_whole(write, monkeypatch):
     """So even what no watch sees is followed where it moves one replicate alone."""
     monkeypatch.setattr(recheck, "SECONDS", math.inf)
-    epsilon = f"float(os.environ['VALUE']) if {IN_THE_THIRD} else 1"
+    epsilon = f"float(os.environ['value'.upper()]) if {IN_THE_THIRD} else 1"
     write({"mine.py": f"import os\ndef f(sample): return sample.estimate({epsilon})"})
     write({"config.yaml": TINY + "methods: mine.py:f"})
     for value, computed in (("0.1", [0, 1, 2, 3]), ("0.1", []), ("0.2", [0, 1, 2, 3])):
@@ -245,10 +283,7 @@ def test_a_small_scenario_is_rechecked_whole(write, monkeypatch):
 
 
 def test_replicates_from_both_sides_of_an_unseen_edit_are_not_kept(write, monkeypatch):
-    write(
-        {"mine.py": "import os\ndef f(sample): return sample.estimate(float(os.environ['VALUE']))"}
-    )
-    write({"config.yaml": TINY + "methods: mine.py:f"})
+    write({"mine.py": READS_UNSEEN, "config.yaml": TINY + "methods: mine.py:f"})
     monkeypatch.setenv("VALUE", "0.1")
     plan = Plan(load_study("config.yaml"))
     plan.save()
@@ -261,10 +296,7 @@ def test_replicates_from_both_sides_of_an_unseen_edit_are_not_kept(write, monkey
 
 
 def test_each_run_of_the_workflow_rechecks_and_predicts_with_the_users_code(write, monkeypatch):
-    write(
-        {"mine.py": "import os\ndef f(sample): return sample.estimate(float(os.environ['VALUE']))"}
-    )
-    write({"config.yaml": TINY + "methods: mine.py:f"})
+    write({"mine.py": READS_UNSEEN, "config.yaml": TINY + "methods: mine.py:f"})
     monkeypatch.setenv("VALUE", "0.1")
     plan, _ = work_through("config.yaml")
     plan.ledger.publish({"report.html": b"of these tables"})
