@@ -15,7 +15,7 @@ STUDY = {
     "quantities": "hs",
     "audit": False,
     "scenarios": {
-        "ours": LAW | {"methods": "adaptive"},
+        "ours": {"family": "shift", "beta": 2.5, "points": 15, "methods": "adaptive"},
         "theirs": LAW
         | {"methods": ["schedule", "mine.py:method"], "quantities": "mine.py:quantity"},
     },
@@ -73,9 +73,7 @@ def editors(package, study, monkeypatch):
         "their quantity": lambda state: monkeypatch.setenv("UNIT", str(state)),
         "our simulation": constant("new_for_simulation"),
         "our prediction": constant("new_for_prediction"),
-        "our margin": lambda state: package.set_constant(
-            "operators/MARGIN", 1.2 * 30 ** (state - 1)
-        ),
+        "our margin": lambda state: package.set_constant("operators/MARGIN", 1.2 * state**2),
         "replicates": lambda state: study.update(replicates=3 + state),
     }
 
