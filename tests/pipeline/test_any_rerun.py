@@ -51,8 +51,8 @@ def simulate_replicate(experiment, replicate):
 IN_THE_PREDICTION = """
 from ckcca.study.new_for_prediction import FACTOR as _FACTOR
 _before = predict
-def predict(experiment):
-    result = _before(experiment)
+def predict(*arguments):
+    result = _before(*arguments)
     return result._replace(predicted=result.predicted * _FACTOR)
 """
 
