@@ -19,14 +19,15 @@ if launch.is_main:
 
     report: "workflow/report/study.rst"
 
+    include: "workflow/rules/common.smk"
     include: "workflow/rules/publish.smk"
 
     rule all:
         default_target: True
         input:
-            launch.computations(checkpoints),
             [plan.output / name for name in plan.published],
             rules.check.output,
+            **COMPUTATIONS,
         localrule: True
         message:
             "Finishing"
