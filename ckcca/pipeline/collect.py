@@ -17,8 +17,7 @@ from ckcca.study.tables import Tables, tabulate
 
 
 def _outcome(work: ScenarioWork) -> Outcome:
-    stored = store.load_arrays(work.prediction)
-    prediction = Prediction(*(stored[name] for name in Prediction._fields))
+    prediction = Prediction.from_arrays(store.load_arrays(work.prediction))
     return Outcome(work.experiment, prediction, work.finished())
 
 

@@ -29,6 +29,8 @@ class Definition(NamedTuple):
     libraries: list[str]
     # The earlier stored formats whose replicates it would repeat.
     formats: tuple[str, ...]
+    # For a prediction, whose own draws grow with it.
+    replicates: int = 0
 
     @classmethod
     def load(cls, folder: Path) -> "Definition":

@@ -39,8 +39,8 @@ def predict(output: str) -> None:
 
     path = Path(output)
     definition = Definition.load(path.parent)
-    predicted = prediction.predict(definition.experiment)
-    definition.store_result(path, **predicted._asdict())
+    predicted = prediction.predict(definition.experiment, definition.replicates)
+    definition.store_result(path, **predicted.arrays())
 
 
 def recheck(output: str) -> None:

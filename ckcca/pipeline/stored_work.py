@@ -121,10 +121,11 @@ class ScenarioWork(StoredWork):
         self.experiment = entry.experiment
         super().__init__(SimulatedScenario(self.experiment), entry.replicates, work, sources)
         files = self.version.files | sources.needed_by(["ckcca.study.prediction"])
-        self._predictor = self.definition._replace(our_code=sources.snapshot(files))
+        our_code = sources.snapshot(files)
+        self._predictor = self.definition._replace(our_code=our_code, replicates=entry.replicates)
         # Stated exponents move no sample, so they are no setting; but they move the prediction.
         stated = dict(self.experiment.family).get("regularity")
-        key = fingerprint((code_version(files, sources), stated))
+        key = fingerprint((code_version(files, sources), stated, entry.replicates))
         self.prediction = self.home.with_name(f"prediction-{key}") / "prediction.npz"
         # It may call the user's code far beyond the simulated sizes, where no recheck looks.
         self.must_predict = self.has_user_code or not store.is_whole(self.prediction)

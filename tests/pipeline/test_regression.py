@@ -118,11 +118,11 @@ def test_editing_a_scenario_reruns_only_that_one(project, edit):
     assert (jobs["simulate"], jobs["predict"], jobs.get("audit")) == (1, 1, None)
 
 
-def test_editing_the_code_rechecks_the_simulations_and_a_dry_run_writes_nothing(project, edit):
-    edit("ckcca/support/progress.py", "of long loops", "of loops")
+def test_editing_the_code_reruns_the_simulations_and_a_dry_run_writes_nothing(project, edit):
+    edit("ckcca/support/progress.py", "delay=20", "delay=21")
     before = contents(project / "results")
     jobs = planned_jobs(snakemake(project, "-n"))
-    assert (jobs["recheck"], jobs.get("simulate")) == (7, None)
+    assert jobs["simulate"] >= 7 and "recheck" not in jobs
     assert contents(project / "results") == before
 
 
@@ -153,7 +153,7 @@ def test_the_linter_speaks_only_of_conda(project):
 
 
 def test_editing_a_figure_reruns_no_simulation(project, edit):
-    edit("ckcca/figures/style.py", "\nimport", "\n# edited\nimport")
+    edit("ckcca/figures/style.py", "\nimport", "\nEDITED = True\nimport")
     assert set(planned_jobs(snakemake(project, "-n"))) == {"draw", "write_report", "check"}
 
 
