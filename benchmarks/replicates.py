@@ -132,7 +132,7 @@ def rows(quick: bool) -> Iterator[Row]:
                     *seconds_and_peak_mb(partial(_moments, experiment)),
                     *floor,
                 )
-                prediction = seconds_and_peak_mb(partial(predict, experiment))
+                prediction = seconds_and_peak_mb(partial(predict, experiment, 20))
                 yield Row("… its prediction", *prediction, "20 replicates", 20 * seconds(replicate))
         for case, experiment, name, other in _pairs(quick):
             ours, theirs = (partial(simulate_replicate, one, 0) for one in (experiment, other))

@@ -7,12 +7,16 @@ import pandas as pd
 from ckcca.study.csv_files import typed
 
 _SERIES = {"scenario": "a", "method": "schedule", "quantity": "hs", "components": nan, "theta": 0.1}
+_LIMIT = dict.fromkeys(("limit", "limit_low", "limit_high"), 0.1) | {"scope": "the limit"}
 DEFAULTS = {
     "rates": _SERIES
+    | _LIMIT
     | {"m_min": 10**3, "m_max": 10**7, "measured": 0.1, "ci_low": 0.1, "ci_high": 0.1}
     | dict.fromkeys(("predicted", "limit", "printed", "corrected"), 0.1)
     | {"verdict_printed": "tight", "verdict_corrected": "tight"},
-    "verdicts": {"claim": "mine", **_SERIES, "claimed": 0.1, "measured": 0.1, "verdict": "tight"},
+    "verdicts": {"claim": "mine", **_SERIES, "claimed": 0.1, "measured": 0.1, "verdict": "tight"}
+    | _LIMIT
+    | {"reason": nan},
     "errors": _SERIES | {"m": 1000, "rms": 0.1, "se": 0.01, "predicted": 0.1, "resolved": True},
     "schedules": {"scenario": "a", "noise_growth": 0.25}
     | dict.fromkeys(("r", "q", "t", "s", "bias_order"), 1.0)

@@ -19,11 +19,11 @@ CALLS = {
 }
 STUDY = """
 m: [1e3, 1e4, 1e5]
-theta: [0.2, 0.5]
+theta: 0.8
 methods: [schedule, adaptive, oracle]
 quantities: [hs, subspace_x, singular_value]
 scenarios:
-  law: {family: gaussian, points: 32}
+  law: {family: gaussian, points: 16}
 """
 
 
@@ -45,7 +45,9 @@ def test_a_call_of_the_library_frees_its_arrays(call):
     assert bytes_left_by(lambda: CALLS[call](z + a, np.sin(z) + b, z)) < 200_000
 
 
-@pytest.mark.parametrize("job", [predict, lambda experiment: simulate(experiment, range(2))])
+@pytest.mark.parametrize(
+    "job", [lambda one: predict(one, 2), lambda experiment: simulate(experiment, range(2))]
+)
 def test_a_job_of_the_study_frees_its_arrays(tmp_path, job):
     (config := tmp_path / "config.yaml").write_text(STUDY)
     experiment = load_study(config).scenarios["law"].experiment

@@ -19,7 +19,7 @@ MAX_STORED_VALUES = 5 * 10**7
 
 def check_size(scenarios: Mapping[str, Entry]) -> None:
     points = values = 0
-    for experiment, replicates, _ in scenarios.values():
+    for experiment, replicates in scenarios.values():
         points += len(experiment.sizes) * len(experiment.runs)
         values += len(experiment.sizes) * experiment.most_series() * replicates
     if points > MAX_GRID_POINTS:

@@ -19,8 +19,6 @@ _KERNEL_FREE = ", ".join(name for name, one in QUANTITIES.items() if not one.nee
 class Entry(NamedTuple):
     experiment: Experiment
     replicates: int
-    # A hash of what the user's code did in its trial, if there is any.
-    behaviour: str = ""
 
 
 def read_entry(entry: Any, shared: Grid, seed: int, folder: Path) -> Entry:
@@ -68,7 +66,8 @@ def tried(entry: Entry) -> Entry:
     epsilons = (basis_epsilon(given.epsilon_scale, m) for m in (given.sizes[0], given.sizes[-1]))
     experiment = replace(given, family=given.family.settled(*epsilons))
     _check_pairings(experiment)
-    return Entry(experiment, entry.replicates, try_user_code(experiment))
+    try_user_code(experiment)
+    return Entry(experiment, entry.replicates)
 
 
 def _check_largest_size(family: Family, grid: Grid) -> None:

@@ -44,10 +44,9 @@ class OwnFilter:
 
         return vanishing_order(residual, top, 1e-13 * top)
 
-    def check(self, epsilons: Iterable[float]) -> list[Array]:
-        """The gains at each ε. A sample's eigenvalue can be 0, so that is tried too."""
+    def check(self, epsilons: Iterable[float]) -> None:
+        """Raises unless it is a filter at each ε. A sample's eigenvalue can be 0, so 0 is tried."""
         name, eigenvalues = self._code.name, np.append(self._eigenvalues(), 0)
-        found = []
         for epsilon in epsilons:
             gains = self(eigenvalues, epsilon)
             # What is this large at the stand-in for 0 is infinite at 0 itself.
@@ -65,5 +64,5 @@ class OwnFilter:
                     f"{name} must turn from damping to 1/eigenvalue near eigenvalue = epsilon; "
                     "rescale its parameter, as in λ/(λ² + ε²) for λ/(λ² + ε)"
                 )
-            found.append(gains)
-        return found
+        # A declared qualification that is wrong raises here.
+        assert self.qualification is not None

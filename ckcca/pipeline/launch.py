@@ -152,7 +152,8 @@ class Launch:
         return resources.recheck(self._definition(wildcards).simulated).requested()
 
     def prediction_needs(self, wildcards: Any) -> dict[str, int]:
-        return resources.prediction(self._definition(wildcards).experiment).requested()
+        definition = self._definition(wildcards)
+        return resources.prediction(definition.experiment, definition.replicates).requested()
 
     def key(self, stage: str) -> Any:
         """As an input function. A dry run rewrites no key, and leaves out one that is outdated."""

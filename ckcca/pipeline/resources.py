@@ -8,12 +8,14 @@ from ckcca.pipeline.simulated import Simulated
 from ckcca.quantities import DEFAULT_QUANTITIES
 from ckcca.quantities.linearisation import MAX_ESTIMATES, direction_count
 from ckcca.study.experiment import Experiment
+from ckcca.study.limit.tracing import draw_count
 
 INTERPRETER_MEGABYTES = 150
 # Snakemake's own process on a node, and room for an estimate that is too low.
 _SPARE_MEGABYTES = 350
 # Nodes may be slower than the laptop that the estimates come from.
 _SLOWDOWN = 4
+_TRACED_ESTIMATES = 60
 
 
 class Cost(NamedTuple):
@@ -39,16 +41,21 @@ def recheck(simulated: Simulated) -> Cost:
     return simulation(simulated, 3)
 
 
-def prediction(experiment: Experiment) -> Cost:
+def prediction(experiment: Experiment, replicates: int) -> Cost:
     law = experiment.law
     directions = direction_count(law.dimension)
     entries = directions * law.dimension**2
     points = len(experiment.sizes) * len(experiment.thetas)
     averaged = len(set(experiment.quantities) - set(DEFAULT_QUANTITIES))
     measuring = averaged * min(directions, MAX_ESTIMATES) * (5e-5 + 1e-9 * law.dimension**3)
+    # Tracing makes about this many estimates of each run, for each draw. It holds the twins too.
+    tracing = _TRACED_ESTIMATES * draw_count(replicates) * experiment.seconds_per_size(1)
+    readers = any(method.takes_rows for method in experiment.methods)
+    twin_samples = readers * draw_count(replicates) * experiment.seconds_per_replicate()
+    fits = max(one.megabytes(experiment.row_limit, law.dimension) for one in experiment.methods)
     return Cost(
-        1 + points * (2e-3 + 4e-10 * entries * law.dimension + measuring),
-        INTERPRETER_MEGABYTES + law.cost(experiment.sizes)[1] + 2e-4 * entries,
+        1 + points * (2e-3 + 4e-10 * entries * law.dimension + measuring) + tracing + twin_samples,
+        INTERPRETER_MEGABYTES + 3 * law.cost(experiment.sizes)[1] + 2e-4 * entries + fits,
     )
 
 
@@ -59,7 +66,9 @@ def what_is_left(plan: Plan) -> str:
     predicted = {work.prediction: work for work in plan.scenarios.values()}.values()
     costs = [simulation(w.definition.simulated, len(w.missing)) for w in works if w.missing]
     costs += [recheck(work.definition.simulated) for work in works if work.recheck]
-    costs += [prediction(work.experiment) for work in predicted if work.must_predict]
+    costs += [
+        prediction(work.experiment, work.replicates) for work in predicted if work.must_predict
+    ]
     if not costs:
         return ""
     seconds = sum(cost.seconds for cost in costs)

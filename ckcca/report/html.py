@@ -95,7 +95,7 @@ def report_html(read: Reader, study: Study, simulated_with: list[str]) -> str:
     )
     seeds = [
         {"scenario": name, "replicates": str(count), "law key": str(experiment.law_entropy)}
-        for name, (experiment, count, _) in study.scenarios.items()
+        for name, (experiment, count) in study.scenarios.items()
     ]
     environment = Environment(
         loader=PackageLoader("ckcca.report", "."), autoescape=True, undefined=StrictUndefined

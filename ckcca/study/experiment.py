@@ -99,10 +99,6 @@ class Experiment:
         """Whether it has the filter and the schedule for which the paper's constants hold."""
         return self.filter == tikhonov and self.schedule == Schedule()
 
-    @property
-    def runs_estimator(self) -> bool:
-        return not all(method.shares_kernels for method in self.methods)
-
     def runs_of(self, method: Method) -> list[Run]:
         return [Run(method, theta) for theta in (self.thetas if method.takes_theta else [None])]
 
@@ -155,15 +151,13 @@ class Experiment:
     def replicate_seeds(self, replicate: int) -> np.random.SeedSequence:
         return np.random.SeedSequence(self.seed, spawn_key=(self.law_entropy, replicate))
 
-    def seconds_per_replicate(self) -> float:
+    def seconds_per_size(self, size: int) -> float:
+        """Roughly, to run every method on one sample and measure it."""
         dimension = self.law.dimension
         measuring = len(self.quantities) * (3e-5 + 2e-10 * dimension**3)
-        return (
-            self.law.cost(self.sizes)[0]
-            + len(self.sizes) * (3e-4 + 3e-9 * dimension**3)
-            + sum(
-                run.method.seconds(size, dimension) + measuring
-                for run in self.runs
-                for size in self.sizes_of(run.method)
-            )
-        )
+        runs = (run for run in self.runs if size <= self.row_limit or not run.method.takes_rows)
+        fits = sum(run.method.seconds(size, dimension) + measuring for run in runs)
+        return 3e-4 + 3e-9 * dimension**3 + fits
+
+    def seconds_per_replicate(self) -> float:
+        return self.law.cost(self.sizes)[0] + sum(map(self.seconds_per_size, self.sizes))

@@ -40,7 +40,7 @@ def rate_of(experiment: Experiment, evidence: Evidence, series: Series, curve: C
     if series.run.method.takes_rows:
         return _over_the_simulated_sizes(experiment, evidence, curve)
     index = experiment.series[series]
-    parts = evidence.parts(index)
+    parts = evidence.parts(index, curve.sizes[-1])
     ends = [part.last_size for part in parts.values()]
     scope = BEYOND_THE_SAMPLES if any(end > curve.sizes[-1] for end in ends) else OF_THE_LIMIT
 

@@ -1,4 +1,4 @@
-"""A short trial of the user's code before any job. Its results also show when that code changes."""
+"""A short trial of the user's code before any job."""
 
 from collections.abc import Iterator
 from itertools import product
@@ -15,7 +15,6 @@ from ckcca.quantities.target import Target
 from ckcca.scenarios.streamed import StreamedLaw
 from ckcca.study.experiment import Experiment
 from ckcca.study.limit.stand_ins import StandIns
-from ckcca.support.fingerprint import fingerprint
 from ckcca.support.user_code import UserCodeError, user_code_in
 
 _MOST_ROWS = 10**4
@@ -33,7 +32,7 @@ def _trial_sizes(experiment: Experiment) -> list[int]:
 
 def _is_repeated(first: Array | float, again: Array | float) -> bool:
     """To rounding, which threads may change. The noise of the largest sample is far above that."""
-    return bool(np.abs(np.subtract(first, again)).max() <= 1e-12 * np.abs(first).max())
+    return bool(np.abs(np.subtract(first, again)).max() <= 1e-10 * np.abs(first).max())
 
 
 def _try_method(
@@ -50,42 +49,39 @@ def _try_method(
         yield first
 
 
-def _try_quantity(quantity: OwnQuantity, estimate: OperatorEstimate, target: Target) -> float:
+def _try_quantity(quantity: OwnQuantity, estimate: OperatorEstimate, target: Target) -> None:
     first, again = quantity.error(estimate, target), quantity.error(estimate, target)
     if not _is_repeated(first, again):
         raise UserCodeError(
             f"{quantity.name} must not be random; if it needs random numbers, seed them inside it"
         )
-    return first
 
 
-def try_user_code(experiment: Experiment) -> str:
-    """A hash of what the user's code gives on one cheap sample. Raises if that is unusable."""
+def try_user_code(experiment: Experiment) -> None:
+    """Raises if what the user's code gives on a few cheap samples is unusable."""
     if not any(user_code_in(experiment)):
-        return ""
+        return
     law, target, seeds = experiment.law, experiment.target, np.random.SeedSequence(0)
-    found: list[object] = [law.population.eigenvalues, target.truth.operator, law.regularity]
     scale, grid = experiment.epsilon_scale, product(experiment.sizes, experiment.thetas)
     epsilons = [scale * float(size) ** -theta for size, theta in grid]
     if isinstance(target.filter, OwnFilter):
-        found += [target.filter.check(epsilons), target.filter.qualification]
+        target.filter.check(epsilons)
     own = [method for method in experiment.methods if isinstance(method, OwnMethod)]
     sizes = _trial_sizes(experiment)[: None if own else 1]
-    estimates: list[OperatorEstimate] = []
+    estimates = [target.regularised(epsilons[0])]
     for draw in law.stream(sizes, np.random.default_rng(seeds), sizes[-1]):
         sample = Sample(draw, target.filter, seeds)
-        found.append(draw.moments)
         estimates.append(sample.estimate(epsilons[0]))
         for method in own:
             if not method.takes_rows or draw.size <= experiment.row_limit:
                 estimates += _try_method(method, experiment, sample)
-    # A method may turn random only at a size that is too costly to draw here.
-    stand_in = StandIns(law, target.filter, ()).noiseless(experiment.sizes[-1])
-    for method in own:
-        if not method.takes_rows:
-            estimates += _try_method(method, experiment, stand_in)
-    found += [(estimate.operator, estimate.epsilon) for estimate in estimates]
-    measures = [one for one in experiment.quantities if isinstance(one, OwnQuantity)]
-    tried = [target.regularised(epsilons[0]), *estimates[:_MOST_ESTIMATES]]
-    found += [_try_quantity(one, estimate, target) for one in measures for estimate in tried]
-    return fingerprint(found)
+    if sizes[-1] < experiment.sizes[-1]:
+        # A method may turn random only at a size that is too costly to draw here.
+        stand_in = StandIns(law, target.filter, ()).noiseless(experiment.sizes[-1])
+        for method in own:
+            if not method.takes_rows:
+                estimates += _try_method(method, experiment, stand_in)
+    for quantity in experiment.quantities:
+        if isinstance(quantity, OwnQuantity):
+            for estimate in estimates[:_MOST_ESTIMATES]:
+                _try_quantity(quantity, estimate, target)

@@ -31,7 +31,7 @@ _DIGITS_OF_A_LIMIT = 800
 _DIGITS_OF_A_VALUE = 30
 
 
-def _operation(kind: type) -> Callable[..., Decimal]:
+def _operation(kind: type, digits: int) -> Callable[..., Decimal]:
     """It raises at a form without a limit. Decimals do so themselves, but for these few."""
 
     def apply(*operands: Decimal) -> Decimal:
@@ -41,7 +41,9 @@ def _operation(kind: type) -> Callable[..., Decimal]:
         )
         if is_power or (kind in _COMPARISONS and left.is_infinite() and left == right):
             raise ArithmeticError
-        return Decimal(_OPERATORS[kind](*operands))
+        result = Decimal(_OPERATORS[kind](*operands))
+        # A value is rounded as the config's numbers are, so that theta < 1/3 is false at 1/3.
+        return Decimal(float(result)) if digits == _DIGITS_OF_A_VALUE else result
 
     return apply
 
@@ -63,8 +65,10 @@ def _evaluated(text: str, values: Mapping[str, Decimal], digits: int) -> float:
         "sqrt": Decimal.sqrt,
         "log": _logarithm,
     }
-    evaluator = SimpleEval({kind: _operation(kind) for kind in _OPERATORS}, functions, dict(values))
-    evaluator.nodes[ast.Constant] = lambda node: Decimal(repr(node.value))
+    evaluator = SimpleEval(
+        {kind: _operation(kind, digits) for kind in _OPERATORS}, functions, dict(values)
+    )
+    evaluator.nodes[ast.Constant] = lambda node: Decimal(node.value)
     with decimal.localcontext(prec=digits):
         try:
             return float(evaluator.eval(text))
@@ -75,7 +79,7 @@ def _evaluated(text: str, values: Mapping[str, Decimal], digits: int) -> float:
 @lru_cache(maxsize=2**14)
 def value_or_limit(text: str, variables: tuple[tuple[str, float], ...]) -> float:
     """NaN if it has neither."""
-    values = {name: Decimal(repr(float(value))) for name, value in variables}
+    values = {name: Decimal(float(value)) for name, value in variables}
     value = _evaluated(text, values, _DIGITS_OF_A_VALUE)
     infinite = [name for name in values if values[name].is_infinite()]
     if not math.isnan(value) or not infinite:

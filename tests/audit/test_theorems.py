@@ -4,11 +4,12 @@ import pytest
 from ckcca.audit import theorems
 from ckcca.audit.finding import Finding
 from ckcca.study.outcome import Outcome
+from ckcca.theory.claims import Claim
 from ckcca.theory.exponents import guaranteed
 
 # The fit window.
 SIZES = 10.0 ** np.arange(11, 16)
-EXPONENTS = ("printed exponent is", "corrected one", "measured exponent is", "limit")
+EXPONENTS = ("printed exponent is", "corrected one", "samples' slope is", "limit")
 
 
 def exponent_of(errors):
@@ -52,7 +53,7 @@ def test_davis_kahan_has_the_factor_4_over_the_gap_in_sigma_squared(
 
 
 def test_a_promise_that_is_kept_holds(monkeypatch):
-    monkeypatch.setattr(Outcome, "claimed", lambda *_: 0.1)
+    monkeypatch.setattr(Claim, "claimed", lambda *_: 0.1)
     assert theorems.theorem_1(np.random.default_rng(0)).status == "holds"
 
 
@@ -64,16 +65,16 @@ def test_where_the_corrections_say_that_the_printed_rates_fail(r):
         assert (printed / 2 > corrected) == (r > 2 and theta < 1 / 7)
 
 
-def rate(quantity, printed, corrected, limit=0.1):
+def rate(quantity, printed, corrected):
     verdicts = {"verdict_printed": printed, "verdict_corrected": corrected}
-    return {"quantity": quantity, "limit": limit, **verdicts}
+    return {"quantity": quantity, **verdicts}
 
 
 RATES = [
     rate("hs", "violated", "tight"),
     rate("hs", "violated", "pre-asymptotic"),
     rate("hs", "slack", "slack"),
-    rate("hs", "violated", "violated", limit=np.nan),
+    rate("hs", "unresolved", "unresolved"),
     rate("subspace_x", "violated", "violated"),
     rate("subspace_y", "tight", "slack"),
 ]

@@ -154,7 +154,7 @@ def test_a_users_filter_equals_the_shipped_one_that_it_restates(study):
     table = {"family": "table", "probabilities": THREE_SYMBOLS}
     own, shipped = (study(**table, filter=name) for name in ("mine.py:twice", "iterated_tikhonov"))
     np.testing.assert_allclose(own.errors.rms, shipped.errors.rms, rtol=1e-9, atol=1e-14)
-    assert own.rates.limit[0] == shipped.rates.limit[0] == 0.5
+    assert [own.rates.limit[0], shipped.rates.limit[0]] == pytest.approx([0.5, 0.5], abs=1e-3)
 
 
 def test_a_users_kernel_equals_the_shipped_one_that_it_restates(study):

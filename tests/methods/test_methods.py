@@ -25,6 +25,17 @@ def test_the_oracle_beats_every_schedule_on_every_sample():
     assert (least.oracle >= 0.97 * least.schedule).all()
 
 
+@pytest.mark.parametrize(
+    ("scenario", "sizes"), [(SHIFT | {"confounded": 0.999}, [1e3, 1e4]), (SHIFT, [3, 10])]
+)
+def test_the_oracle_is_the_least_where_v_is_near_zero_or_m_is_tiny(scenario, sizes):
+    def heavy(sample):
+        return sample.estimate(1e4)
+
+    table = values(scenario, methods=["oracle", heavy], quantities="hs", m=sizes).value
+    assert (table["oracle"].to_numpy() <= 1.001 * table["heavy"].to_numpy()).all()
+
+
 def worst_ratio(scenario):
     config = {"scenarios": {"it": scenario}, "methods": ["adaptive", "oracle"], "quantities": "hs"}
     errors = run_study({"m": [1e3, 1e5, 1e9], **config}, replicates=12).errors

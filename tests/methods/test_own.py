@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 import pytest
-from helpers import TABLE, law, sample_of
+from helpers import TABLE, experiment, law, sample_of
 
+from ckcca import ConfigError
 from ckcca.methods.own import OwnMethod
 from ckcca.methods.own_filter import OwnFilter
 from ckcca.operators.filters import IteratedTikhonov
@@ -42,7 +43,7 @@ def test_an_array_has_no_epsilon_and_its_singular_vectors_are_its_functions():
 @pytest.mark.parametrize(
     ("result", "message"),
     [
-        (np.ones((2, 3)), r"an array of the shape \(2, 2\)"),
+        (np.ones((2, 3)), r"a real array of the shape \(2, 2\)"),
         (1j * np.eye(2), "must return sample.estimate"),
         ([[1, 1], [1, math.nan]], "own returned NaN or infinity"),
     ],
@@ -78,8 +79,9 @@ def test_a_filter_is_tried_at_zero_too_and_may_drop_a_direction():
     def cutoff(values, epsilon):
         return (values >= epsilon) / values
 
-    gains = filter_of(cutoff).check([1e-3, 1])
-    np.testing.assert_allclose(gains, [[0, 100, 1 / 3, 0], [0, 0, 1 / 3, 0]])
+    own = filter_of(cutoff)
+    own.check([1e-3, 1])
+    np.testing.assert_allclose(own(np.array([0.01, 3, 0]), 1), [0, 1 / 3, 0])
 
 
 @pytest.mark.filterwarnings("error")
@@ -91,8 +93,9 @@ def test_a_filter_may_overflow_on_its_way_to_a_finite_gain():
 @pytest.mark.parametrize("shift", [1 / 90, 90])
 def test_a_filter_may_turn_within_two_decades_of_epsilon(shift):
     eigenvalues = np.geomspace(1e-7, 10, 200)
-    (gains,) = filter_of(lambda values, e: 1 / (values + shift * e), eigenvalues).check([1e-3])
-    assert gains[-1] == pytest.approx(1e3 / shift)
+    own = filter_of(lambda values, e: 1 / (values + shift * e), eigenvalues)
+    own.check([1e-3])
+    assert own(np.zeros(1), 1e-3) == pytest.approx(1e3 / shift)
 
 
 @pytest.mark.parametrize(
@@ -109,3 +112,38 @@ def test_a_filter_may_turn_within_two_decades_of_epsilon(shift):
 def test_an_unusable_filter_is_named(function, message):
     with pytest.raises(UserCodeError, match=message):
         filter_of(function, np.geomspace(1e-7, 10, 200)).check([1.1e-3])
+
+
+@pytest.mark.parametrize(
+    ("spoiled", "message"),
+    [
+        (lambda operator: operator * np.nan, "returned NaN or infinity"),
+        (lambda operator: operator[:1], r"shape \(2, 2\)"),
+        (lambda operator: operator + 0j, "complex128"),
+        (lambda operator: None, "got NoneType"),
+    ],
+)
+def test_an_estimate_that_is_changed_is_checked_as_an_array_is(spoiled, message):
+    def late(sample):
+        estimate = sample.estimate(0.1)
+        if sample.size >= 1e14:
+            estimate.operator = spoiled(estimate.operator)
+        return estimate
+
+    with pytest.raises(ConfigError, match=message):
+        experiment(**TABLE, methods=late)
+
+
+def test_randomness_outside_the_samples_generator_is_refused():
+    wild = np.random.default_rng(0)
+
+    def late(sample):
+        return sample.moments.yx + (sample.size > 1e5) * wild.normal() / sample.size**0.5
+
+    def sketched(estimate, truth):
+        return np.linalg.norm((estimate - truth) @ wild.normal(size=truth.shape[1]))
+
+    with pytest.raises(ConfigError, match=r"late must take all its randomness from sample\.rng"):
+        experiment(family="gaussian", m=[1e3, 1e6], methods=late)
+    with pytest.raises(ConfigError, match="sketched must not be random"):
+        experiment(**TABLE, quantities=sketched)

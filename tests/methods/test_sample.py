@@ -100,10 +100,12 @@ def test_the_oracle_finds_the_epsilon_that_gives_its_target(epsilon):
     assert found == pytest.approx(epsilon, rel=0.01)
 
 
-@pytest.mark.parametrize(("epsilon", "end"), [(1e9, 0), (1e-12, -1)])
-def test_the_oracle_stops_at_the_ends_of_the_ladder(epsilon, end):
+@pytest.mark.parametrize("epsilon", [1e9, 1e-9])
+def test_the_oracle_searches_beyond_both_ends_of_the_ladder(epsilon):
     sample = sample_of(30, **TABLE)
-    assert oracle.best_epsilon(sample, sample.estimate(epsilon).operator) == sample.path[0][end]
+    assert not sample.path[0][-1] <= epsilon <= sample.path[0][0]
+    found = oracle.best_epsilon(sample, sample.estimate(epsilon).operator)
+    assert found == pytest.approx(epsilon, rel=0.05)
 
 
 def test_the_oracle_aims_at_the_laws_operator():

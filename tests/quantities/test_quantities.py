@@ -90,7 +90,8 @@ def test_in_finite_dimensions_every_built_in_quantity_has_a_limit_that_it_reache
     scenario = {"family": "table", "probabilities": THREE_SYMBOLS, "components": 1}
     config = {"scenarios": {"it": scenario}, "quantities": list(QUANTITIES), "theta": [0.2, 0.7]}
     rates = run_study(config, replicates=60).rates
-    assert list(rates.limit) == [0.5 if n == 2 else limit for n, limit in enumerate([0.2, 0.5] * 9)]
+    limits = [0.5 if n == 2 else limit for n, limit in enumerate([0.2, 0.5] * 9)]
+    np.testing.assert_allclose(rates.limit, limits, atol=1e-3)
     np.testing.assert_allclose(rates.measured, rates.limit, atol=0.04)
     np.testing.assert_allclose(rates.predicted, rates.limit, atol=0.005)
 

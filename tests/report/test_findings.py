@@ -22,6 +22,7 @@ from ckcca.report.findings import (
     paper,
     true_rates,
 )
+from ckcca.study.verdicts import BEYOND_THE_SAMPLES, SIMULATED_ONLY
 from ckcca.theory.claims import Claim
 from ckcca.theory.formulas import Formula
 
@@ -102,8 +103,8 @@ def test_the_counterexample_is_the_worst_rate_of_the_least_smooth_law():
     assert of_the_paper(rates=rates, schedules=schedules) == (
         "What is wrong in the paper",
         [
-            r"On “a” at $\theta = 0.125$, Theorem 1 promises the exponent 0.300, and 0.120 is "
-            "measured."
+            r"On “a” at $\theta = 0.125$, Theorem 1 promises the exponent 0.300, and the limit is "
+            "measured as 0.100. The real samples' slope is 0.120."
         ],
         [
             "As printed, Theorem 1 is *tight* in 1 and *violated* in 3 of 4 rates. "
@@ -153,7 +154,8 @@ def test_the_true_rates():
         *(SILENT | {"method": "oracle", "measured": value} for value in (0.4, 0.25, nan)),
         SILENT | {"method": "oracle", "quantity": "noise", "measured": 0.9},
     ]
-    sharp = [{}, {}, {"verdict": "pre-asymptotic"}, {"claimed": nan}, {"quantity": "subspace_x"}]
+    sharp = [{}, {}, {"verdict": "pre-asymptotic"}, {"claimed": nan}]
+    sharp.append({"quantity": "subspace_x", "verdict": "violated"})
     verdicts = [{}, *(row | {"claim": "sharp"} for row in sharp)]
     schedules = [{}, {"scenario": "b", "s": 0.25}]
     assert of_the_rates(rates=rates, verdicts=verdicts, schedules=schedules) == (
@@ -163,15 +165,15 @@ def test_the_true_rates():
             "capping the smoothness at 1, Theorem 1 is *tight* in 1 and *slack* in 3 of 4 decided "
             r"rates, with 2 more undecided. For a bias $\varepsilon^b$ and noise "
             r"$\varepsilon^{-g}/\sqrt m$, we derive the limit $\min(b\theta, 1/2 - g\theta)$, "
-            "without proof; the measured slope has reached it in 2 of 3 rates."
+            "without proof. Against the measured limits it is *tight* in both decided rates, "
+            "with 1 more undecided."
         ],
         [
             r"In 2 of the corrected Theorem 1's *slack* rates, its noise term $1/2 - 3\theta/2$ "
             "sets the bound.",
             r"On “b”, the corrected Theorem 1 is *slack* even where its bias term $s\theta$ sets "
             "the bound.",
-            "The derived limit is *tight* in 2 and *pre-asymptotic* in 1 of 3 rates. A slope that "
-            "departs from it counts as *pre-asymptotic*, never as *violated*.",
+            "Our own claim “sharp” is *violated* in one rate, on “a”.",
             "Corrected, Theorem 2 is *slack* in the one rate.",
         ],
     )
@@ -260,21 +262,26 @@ def test_a_claim_is_quoted_at_its_worst_rate():
         "verdicts",
         {"measured": 0.01},
         {"verdict": "violated", "claimed": 0.2},
-        {"verdict": "violated", "claimed": 0.5, "measured": 0.3, "scenario": "b"},
+        {"verdict": "violated", "claimed": 0.5, "measured": 0.3, "scenario": "b"}
+        | {"limit": 0.25, "scope": BEYOND_THE_SAMPLES},
         {"verdict": "no-claim", "claimed": nan},
         {"claim": "sharp", "verdict": "slack"},
-        {"claim": "early", "verdict": "unresolved", "measured": nan},
+        {"claim": "early", "verdict": "unresolved", "reason": "raise `m`"}
+        | {"measured": nan, "scope": SIMULATED_ONLY},
         {"claim": "silent", "verdict": "no-claim", "claimed": nan},
     )
     assert own_claims.topic(verdicts, [claim(name) for name in ("silent", "early", "mine")]) == (
         "The claims of this study",
         [
             r"The claim “mine”, of the exponent “2\*theta”, is *tight* in 1 and *violated* in 2 of "
-            r"3 rates. For “hs” of “schedule” on “b” at $\theta = 0.1$, it claims 0.500, and 0.300 "
-            "is measured.",
+            r"3 rates. For “hs” of “schedule” on “b” at $\theta = 0.1$, it claims 0.500, and the "
+            "limit is measured as 0.250, from sizes that no sample reached. The real samples' "
+            "slope is 0.300.",
             r"The claim “silent”, of the exponent “2\*theta”, has no verdict: its quantity was not "
             "measured, or its formula is silent or unknown here.",
-            r"The claim “early”, of the exponent “2\*theta”, is *unresolved* in the one rate.",
+            r"The claim “early”, of the exponent “2\*theta”, is *unresolved* in the one rate. The "
+            "most common reason for no decision is “raise `m`”. Of “schedule” it speaks for the "
+            "simulated sizes only, because rows are read.",
         ],
         [],
     )

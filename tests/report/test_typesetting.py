@@ -38,8 +38,8 @@ def test_a_verdict_is_defined_where_it_first_appears():
     first = setter.typeset("*tight*, *tight*").striptags()
     assert first == "tight (the error falls as fast as claimed), tight"
     assert setter.typeset_html("<p>*tight*</p>") == "<p>tight</p>"
-    assert "faster" in MEANINGS["slack"]
-    assert "slowly" in MEANINGS["violated"]
+    assert "room to spare" in MEANINGS["slack"]
+    assert "false" in MEANINGS["violated"]
     assert set(MEANINGS) == {*VERDICTS, "mismatch"} - {"no-claim"}
 
 
@@ -68,7 +68,7 @@ def test_the_table_has_a_caption_a_label_and_no_interval_of_zero():
     ]
     caption = re.search(r"\\caption\{(.*)\}\\label\{tab:ckcca-rates\}", latex)[1]
     assert "Hilbert--Schmidt" in caption
-    assert caption.endswith(r"\textbf{V}~violated (slower than claimed).")
+    assert caption.endswith(r"\textbf{V}~violated (false).")
     assert len(rows_of(all_rates_latex(table("rates", *rates)))) == 5
 
 

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import untruncated
 from helpers import law
 from scipy import integrate
 
@@ -32,17 +33,15 @@ NORMAL = {
 TILTED = {"family": "density", "density": tilted, "bounds": {"x": [0, 1], "y": [0, 1]}}
 
 
-def test_a_normal_density_is_the_gaussian_family_wherever_it_says_so():
+def test_a_normal_density_is_the_gaussian_family():
     own, exact = law(**NORMAL, m=1e15), law(family="gaussian", tolerance=1e-12)
     assert all(axis.even for axis in own.lattice)
     assert own.population.truth.singular_values[:3] == pytest.approx(
         [0.7**k - 0.5**k * 0.5**k for k in (1, 2, 3)], abs=1e-6
     )
-    resolved = [epsilon for epsilon in np.logspace(0, -15, 16) if own.resolves(epsilon, tikhonov)]
-    assert 1e-15 < min(resolved) <= 1e-7
-    for epsilon in resolved:
+    for epsilon in np.logspace(0, -7, 8):
         assert own.population.profile(epsilon, tikhonov) == pytest.approx(
-            exact.ideal_profile(epsilon, tikhonov), rel=0.02
+            untruncated.profile(exact, epsilon), rel=0.02
         )
 
 
@@ -63,18 +62,52 @@ def test_a_peak_between_the_first_nodes_is_found(peak, reach):
     assert chosen.singular_values[0] == pytest.approx(fine.singular_values[0], abs=0.002)
 
 
+def spiked(x, y):
+    """A thousandth of its mass lies at (5, 5), where there is nothing else. So σ₁ is nearly 1."""
+    bulk = np.exp(-(x**2 - 0.6 * x * y + y**2) / 1.82) / np.sqrt(0.91)
+    return bulk + 1e-3 * np.exp(-((x - 5) ** 2 + (y - 5) ** 2) / 2e-4) / 1e-4
+
+
+SPIKED = {"family": "density", "density": spiked, "bounds": dict.fromkeys("xy", (-7, 7))}
+
+
+def test_a_peak_with_almost_no_mass_is_not_overlooked(monkeypatch):
+    # With fewer cells to refine into, the search ends at once and must refuse.
+    monkeypatch.setattr("ckcca.scenarios.lattice_choice.MAX_CELLS", 2**17)
+    with pytest.raises(ConfigError, match="still uncertain by"):
+        law(**SPIKED)
+    given = law(**SPIKED, points=40)
+    assert given.population.truth.singular_values[0] == pytest.approx(0.3, abs=0.01)
+    assert not given.has_the_spectrum()
+
+
+def test_a_users_kernel_whose_rank_is_lost_in_rounding_must_say_what_it_spans():
+    def ripple(x, y):
+        return 1 + 0.8 * np.cos(8 * np.pi * (x - y))
+
+    def gaussian(a, b):
+        return np.exp(-((a - b.T) ** 2))
+
+    keys = TILTED | {"density": ripple, "kernel": gaussian}
+    grid = np.linspace(0, 1, 40, endpoint=False)
+    table = {"family": "table", "probabilities": ripple(grid, grid[:, None])[..., None]}
+    table |= {"kernel": {"x": gaussian, "y": gaussian}, "points": {"x": grid, "y": grid}}
+    for scenario in (keys, table):
+        with pytest.raises(ConfigError, match="`universal: true`"):
+            law(**scenario)
+        found = law(**scenario, universal=True).population.truth.singular_values
+        assert found[:3] == pytest.approx([0.4, 0.4, 0], abs=0.002)
+    assert law(**table, universal=False).population.truth.singular_values[1] < 0.35
+
+
 def test_a_block_may_have_several_axes():
     own = law(family="density", density=bumpy, bounds={"x": [[0, 1], [0, 1]], "y": [0, 1]})
     assert own.support[0].shape[1] == 2
     assert own.population.truth.singular_values[0] == pytest.approx(0.8 / np.sqrt(8))
 
 
-def test_a_rough_kernel_resolves_only_what_refining_confirms():
-    """On [0, 1], exp(−|x−x′|) has known eigenvalues, which fall like 2/(πk)²."""
-    coarse, chosen = (law(**TILTED, kernel="laplacian", **keys) for keys in ({"points": 16}, {}))
-    assert not coarse.resolves(1e-3, tikhonov)
-    assert chosen.resolves(1e-3, tikhonov)
-    assert not chosen.resolves(1e-6, tikhonov)
+def test_a_rough_kernel_has_the_trace_of_its_integral():
+    chosen = law(**TILTED, kernel="laplacian")
     # The centred kernel's trace is 1 − E k(X, X′).
     mean = integrate.dblquad(lambda a, b: np.exp(-(b - a)), 0, 1, 0, lambda b: b)[0] * 2
     assert chosen.population.eigenvalues[0].sum() == pytest.approx(1 - mean, rel=1e-3)
@@ -121,6 +154,7 @@ def test_a_claim_that_needs_r_waits_until_it_is_stated():
         ({"bounds": {"x": [1, 0], "y": [0, 1]}}, "bounds.x: give .low, high."),
         ({"bounds": {"x": [0, 1]}}, "bounds.y: this key is required"),
         ({"bounds": {"x": [[0, 1]] * 9, "y": [0, 1]}}, "10 axes"),
+        ({"points": {"x": 200_000, "y": 2}}, "points.x.0.: .*16384"),
         ({"points": 3000}, "9,000,000 cells; the limit"),
         ({"points": {"x": [4, 4], "y": 4}}, "points.x must be one count"),
         ({"kernel": "delta"}, "continuous function"),

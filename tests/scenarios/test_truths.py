@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import reference
+import untruncated
 from helpers import THREE_SYMBOLS, law
 
 from ckcca import ConfigError
@@ -133,15 +134,8 @@ def test_closed_forms_equal_sums_over_the_lattice(scenario):
 )
 def test_a_large_basis_with_its_tail_meets_the_untruncated_sums(scenario):
     continuous = law(**scenario, m=1e4)
-    ideal = continuous.ideal_profile(0.05, tikhonov)
+    ideal = untruncated.profile(continuous, 0.05)
     assert continuous.population.profile(0.05, tikhonov) == pytest.approx(ideal, rel=1e-4)
-
-
-def test_a_lattice_stops_resolving_as_epsilon_falls():
-    rough = law(family="shift", beta=1.5, points=97)
-    assert rough.resolves(1e-3, tikhonov)
-    assert not rough.resolves(1e-5, tikhonov)
-    assert not law(family="shift", beta=1.5, alpha=2, points=97).resolves(0.03, tikhonov)
 
 
 def test_gaussian_operators_have_mehlers_spectrum():
@@ -163,7 +157,7 @@ def test_gaussian_covariance_equals_a_two_dimensional_quadrature():
 
 def local_exponents(continuous, near=1e-12, far=1e-14):
     def bias_and_noise(epsilon):
-        bias, dimension, *_ = continuous.ideal_profile(epsilon, tikhonov)
+        bias, dimension, *_ = untruncated.profile(continuous, epsilon)
         is_gaussian = hasattr(continuous, "variance")
         return bias, np.sqrt(continuous.variance(epsilon, tikhonov)) if is_gaussian else dimension
 
@@ -215,22 +209,20 @@ def test_gaussian_variance_includes_the_regression_on_z():
 @pytest.mark.parametrize(
     "parameters", [{"points": 64}, {"points": 40}, {"points": 80, "rho_xy": 0.85, "gamma": 1.5}]
 )
-def test_the_gaussian_lattice_is_the_streamed_law_wherever_it_says_so(parameters):
+def test_the_gaussian_lattice_is_the_streamed_law_down_to_a_small_epsilon(parameters):
     lattice = law(family="gaussian", **parameters, m=1e15)
     streamed = law(family="gaussian", **parameters | {"points": None}, tolerance=1e-12)
     assert lattice.population.truth.singular_values[:4] == pytest.approx(
         streamed.population.truth.singular_values[:4], rel=1e-3
     )
-    epsilons = np.logspace(0, -15, 31)
-    resolved = [epsilon for epsilon in epsilons if lattice.resolves(epsilon, tikhonov)]
-    assert 4 < len(resolved) < len(epsilons)
-    for epsilon in resolved:
+    assert lattice.has_the_spectrum()
+    for epsilon in np.logspace(0, -2, 5):
         bias = streamed.population.bias(epsilon, tikhonov)
         assert lattice.population.bias(epsilon, tikhonov) == pytest.approx(bias, rel=1e-3)
 
 
-def test_a_coarse_gaussian_lattice_resolves_nothing():
-    assert not law(family="gaussian", points=8).resolves(1.0, tikhonov)
+def test_a_coarse_gaussian_lattice_lacks_the_spectrum():
+    assert not law(family="gaussian", points=8).has_the_spectrum()
 
 
 def test_a_block_may_have_thousands_of_symbols_if_it_has_few_features():

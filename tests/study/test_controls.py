@@ -16,7 +16,7 @@ from ckcca.study.outcome import Outcome
 
 
 def verdicts(name):
-    experiment, replicates, _ = load_study(ROOT / "workflow/small.yaml").scenarios[name]
+    experiment, replicates = load_study(ROOT / "workflow/small.yaml").scenarios[name]
     rows = Outcome.of(
         replace(experiment, thetas=(0.1, 0.15), methods=(Schedule(),)), replicates
     ).rate_rows()

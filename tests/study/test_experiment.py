@@ -10,7 +10,6 @@ from ckcca.methods import Schedule
 from ckcca.scenarios.finite import FiniteLaw
 from ckcca.study.experiment import Experiment, basis_epsilon
 from ckcca.study.simulation import Replicates, simulate
-from ckcca.study.trial import try_user_code
 from ckcca.study.twins import lattice_twins
 
 SHIFT = {"family": "shift", "beta": 2.5, "m": 100, "theta": 0.2}
@@ -54,8 +53,6 @@ def test_each_method_has_a_series_for_what_it_can_be_measured_on():
     ]
     assert list(next(iter(one.series)).labels()) == ["method", "quantity", "components", "theta"]
     assert one.most_series() == len(one.series)
-    assert one.runs_estimator
-    assert not experiment(**TABLE).runs_estimator
 
 
 def test_only_a_method_that_reads_rows_stops_at_max_rows():
@@ -147,12 +144,12 @@ def test_a_twin_is_the_same_law_and_schedule_on_a_lattice(changes, is_twin):
 @pytest.mark.parametrize(
     ("scenario", "tried"),
     [
-        (TABLE | {"m": [10, 1e9, 1e15]}, [10, 10, 10**9, 10**15]),
-        ({"family": "gaussian", "m": [10, 1e4, 10_001]}, [10, 10, 10**4]),
-        ({"family": "gaussian", "m": [1e8, 1e9]}, [10**4, 10**4]),
+        (TABLE | {"m": [10, 1e9, 1e15]}, [10, 10**9, 10**15]),
+        ({"family": "gaussian", "m": [10, 1e4, 10_001]}, [10, 10**4, 10_001]),
+        ({"family": "gaussian", "m": [1e8, 1e9]}, [10**4, 10**9]),
     ],
 )
-def test_a_users_method_is_tried_twice_on_the_first_sample_and_once_on_the_cheap_rest(
+def test_a_users_method_is_tried_twice_on_each_cheap_sample_and_at_the_largest_size(
     scenario, tried
 ):
     seen = []
@@ -162,7 +159,7 @@ def test_a_users_method_is_tried_twice_on_the_first_sample_and_once_on_the_cheap
         return sample.estimate(0.1)
 
     experiment(**scenario, methods=own)
-    assert seen == tried
+    assert seen[::2] == seen[1::2] == tried
 
 
 def test_the_trial_reads_no_more_rows_than_the_study_will():
@@ -174,7 +171,7 @@ def test_the_trial_reads_no_more_rows_than_the_study_will():
 
     experiment(**TABLE, methods=own, m=[10, 100, 1000], max_rows=100)
     experiment(**TABLE, methods=own, m=[10, 1e5])
-    assert seen == [10, 10, 100, 10, 10]
+    assert seen == [10, 10, 100, 100, 10, 10]
 
 
 def test_the_trial_takes_rounding_for_no_randomness():
@@ -197,25 +194,6 @@ def test_a_method_without_an_epsilon_needs_a_quantity_other_than_the_noise():
         experiment(**TABLE, m=10, methods=counting, quantities="noise")
 
 
-@pytest.mark.parametrize("key", ["filter", "methods", "quantities"])
-def test_the_trials_hash_follows_what_the_code_does(key):
-    def behaviour(factor, seed=1):
-        def filtered(values, epsilon):
-            return 1 / (values + factor * epsilon)
-
-        def estimated(sample):
-            return sample.estimate(factor)
-
-        def measured(estimate, truth):
-            return factor * np.abs(estimate - truth).max()
-
-        own = {"filter": filtered, "methods": estimated, "quantities": measured}[key]
-        return try_user_code(replace(experiment(**TABLE, m=10, theta=0.2, **{key: own}), seed=seed))
-
-    assert behaviour(1) == behaviour(1, seed=2) != behaviour(2)
-    assert try_user_code(experiment(**TABLE)) == ""
-
-
 def test_the_trial_skips_sizes_that_would_take_long(monkeypatch):
     seen = []
 
@@ -225,7 +203,7 @@ def test_the_trial_skips_sizes_that_would_take_long(monkeypatch):
 
     monkeypatch.setattr(FiniteLaw, "cost", lambda self, sizes: (0.2 * len(sizes), 1))
     experiment(**TABLE, m=[10, 20, 30, 40], methods=own)
-    assert seen == [10, 10, 20]
+    assert seen == [10, 10, 20, 20, 40, 40]
 
 
 def test_a_users_filter_is_tried_at_each_epsilon_of_the_schedule():

@@ -2,15 +2,19 @@ import math
 
 import numpy as np
 import pytest
-from helpers import SIGNS, TABLE, THREE_SYMBOLS, experiment
+from helpers import SIGNS, THREE_SYMBOLS, experiment
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from ckcca import run_study
 from ckcca.operators.filters import tikhonov
 from ckcca.quantities import QUANTITIES
+from ckcca.study import prediction
 from ckcca.study.outcome import Outcome
-from ckcca.study.prediction import predict
+
+
+def predict(one):
+    return prediction.predict(one, replicates=2)
 
 
 def unridged(sample):
@@ -26,7 +30,6 @@ def test_the_curve_of_two_signs_has_its_closed_form():
     np.testing.assert_allclose(found.predicted, np.vstack([np.hypot(bias, noise), noise]))
     np.testing.assert_allclose(found.freedom, 1)
     assert found.orders.tolist() == [[1, 0], [1, 0], [math.inf, 0], [math.inf, 0]]
-    assert found.resolved.all()
     assert not found.rungs.size
 
 
@@ -36,12 +39,9 @@ def test_the_best_epsilon_of_two_signs_is_3_over_m():
     sizes = np.array([30, 1e3, 1e5, 1e12])
     epsilons, errors = found.balanced(sizes)
     np.testing.assert_allclose(epsilons, [0.1, 3e-3, 3e-5, np.nan], rtol=0.35)
-    assert np.isnan(
-        predict(experiment(**SIGNS, m=10, methods=["schedule", unridged], theta=1)).rung_variance
-    ).all()
+    assert not predict(experiment(**SIGNS, m=10, methods=["schedule", unridged])).rungs.size
     np.testing.assert_allclose(errors[:3], np.sqrt(0.75 / (sizes[:3] + 3)), rtol=5e-3)
     assert np.isnan(found.predicted).all()
-    assert not found.resolved.any()
 
 
 def test_the_best_epsilon_is_sought_between_the_rungs():
@@ -53,34 +53,6 @@ def test_the_best_epsilon_is_sought_between_the_rungs():
     ).balanced(sizes)
     np.testing.assert_allclose(epsilons, sizes**-0.25, rtol=0.02)
     np.testing.assert_allclose(errors, np.sqrt(2) * sizes**-0.25, rtol=1e-3)
-
-
-def test_an_epsilon_is_resolved_if_the_next_rung_down_is():
-    lattice = experiment(
-        family="shift", beta=2.5, points=9, m=100, methods=["schedule", "oracle"], theta=0.1
-    )
-    found = predict(lattice)
-    finest = found.rungs[found.rung_resolved > 0][-1]
-    assert lattice.law.resolves(finest, tikhonov)
-    assert not lattice.law.resolves(finest / 1.8, tikhonov)
-    epsilons = np.array([1e9, 1.01 * finest, 0.99 * finest, 1e-30])
-    assert found.resolves(epsilons).tolist() == [True, True, False, False]
-
-
-def test_a_size_is_unresolved_if_the_lattice_fails_any_of_its_ridges():
-    lattice = {"family": "shift", "beta": 2.5, "points": 9, "m": [10, 1e15], "quantities": "hs"}
-    assert predict(experiment(**lattice, theta=0.3)).resolved[0].tolist() == [1, 0]
-    assert predict(experiment(**lattice, theta=0.001, theta_z=0.3)).resolved[0].tolist() == [1, 0]
-
-
-def test_a_subspace_is_unresolved_while_its_noise_exceeds_three_tenths():
-    sizes = np.geomspace(2, 2e4, 25).round().tolist()
-    found = predict(experiment(**TABLE, m=sizes, theta=1, quantities="subspace_x"))
-    noise = np.sqrt(found.predicted[0] ** 2 - found.bias[0] ** 2)
-    assert found.predicted[0].max() == 1
-    assert found.resolved[0].tolist() == (noise <= 0.3).tolist()
-    # Both spans are the whole plane, and what is left of their distance is rounding.
-    assert not found.resolved[1].any()
 
 
 def test_noise_on_the_circle_is_near_the_effective_dimension_over_root_m():

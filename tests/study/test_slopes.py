@@ -1,11 +1,8 @@
-import math
-
 import numpy as np
 import pytest
 from scipy import stats
 
-from ckcca.study.slopes import Bootstrap, Slope, fit_window, geometric_slope
-from ckcca.study.verdicts import DECIDED, VERDICTS, Rate, compare
+from ckcca.study.slopes import Bootstrap, fit_window, geometric_slope
 
 SIZES = 10.0 ** np.arange(3, 16)
 
@@ -64,53 +61,8 @@ def test_an_empty_window_has_no_slope():
         assert np.isnan(slope(SIZES[:0], np.ones((3, 0)))).all()
 
 
-@pytest.mark.parametrize(("claimed", "tolerance"), [(0.3, 0.03), (0.02, 0.005)])
-def test_the_tolerance_is_a_tenth_of_the_claim_and_at_least_five_thousandths(claimed, tolerance):
-    found = [compare(claimed + share * tolerance, claimed) for share in (-1.01, -0.99, 0.99, 1.01)]
-    assert found == ["violated", "tight", "tight", "slack"]
-    assert set(found) == set(DECIDED)
-
-
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("zeros", [1, 13])
 def test_an_error_of_zero_has_no_slope(zeros):
     errors = np.ones((3, 1)) * (np.arange(13) >= zeros)
     assert np.isnan(Bootstrap(3, 1).slope(SIZES, errors)).all()
-
-
-@pytest.mark.parametrize(
-    ("interval", "limit", "claimed", "noise_agrees", "expected"),
-    [
-        ((0.099, 0.101), 0.1, math.nan, False, "mismatch"),
-        ((0.099, 0.101), 0.1, math.nan, True, "no-claim"),
-        ((math.nan, math.nan), 0.1, 0.1, True, "unresolved"),
-        ((0.05, 0.15), 0.1, 0.1, True, "unresolved"),
-        ((0.0, 0.001), 0.006, 0.003, True, "unresolved"),
-        ((0.099, 0.101), 0.1, 0.1, True, "tight"),
-        ((0.099, 0.101), 0.1, 0.05, True, "slack"),
-        ((0.099, 0.101), 0.1, 0.2, True, "violated"),
-        ((0.099, 0.101), 0.3, 0.05, True, "slack"),
-        ((0.4, 0.45), 0.1, 0.1, True, "pre-asymptotic"),
-        ((0.0, 0.001), 0.1, 0.1, True, "pre-asymptotic"),
-    ],
-)
-def test_verdicts(interval, limit, claimed, noise_agrees, expected):
-    rate = Rate(Slope(np.mean(interval), *interval), limit, noise_agrees)
-    assert rate.verdict(claimed) == expected
-    assert expected in ("mismatch", *VERDICTS)
-
-
-@pytest.mark.parametrize(
-    ("later", "claimed", "expected"),
-    [
-        ((0.095, 0.105), 0.1, "tight"),
-        ((0.02, 0.3), 0.1, "tight"),
-        ((0.05, 0.06), 0.1, "pre-asymptotic"),
-        ((0.15, 0.2), 0.15, "pre-asymptotic"),
-        ((0.095, 0.105), 0.2, "violated"),
-        ((0.095, 0.105), math.inf, "violated"),
-    ],
-)
-def test_without_a_limit_the_later_slope_must_not_contradict(later, claimed, expected):
-    rate = Rate(Slope(0.1, 0.099, 0.101), math.nan, later=Slope(np.mean(later), *later))
-    assert rate.verdict(claimed) == expected

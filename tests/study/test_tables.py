@@ -1,4 +1,7 @@
-"""From errors to tables. The errors are made up, so that every entry is known beforehand."""
+"""From errors to tables. The errors are made up, so that every entry is known beforehand.
+
+Most are unlike the traces, so they get no verdict. tests/limit/ has the verdicts.
+"""
 
 import math
 from dataclasses import replace
@@ -33,7 +36,7 @@ def own(sample):
 def outcome(errors=lambda run: SIZES**-0.1, epsilons=lambda run: 1 / SIZES, noise=1, **scenario):
     """A run's rms errors and, unless it is a schedule, its ε. `noise` is over the predicted one."""
     one = experiment(**{"m": SIZES.tolist(), "theta": 0.1, "quantities": "hs"} | scenario)
-    prediction = predict(one)
+    prediction = predict(one, len(SPREAD))
     rms = [
         noise * prediction.predicted[index] if quantity == NOISE else errors(run)
         for (run, quantity), index in one.series.items()
@@ -73,19 +76,36 @@ def test_the_table_of_errors():
 
 
 def test_the_tables_of_rates_and_verdicts():
-    found = tables(**TABLE, regularity={"r": 3, "q": 2, "t": 4})
+    def true_errors(run):
+        return 0.5 / (1 + SIZES**0.1)
+
+    found = tables(**SIGNS, errors=true_errors)
+    slope = pytest.approx(-np.polyfit(np.log(SIZES[2:]), np.log(true_errors(None)[2:]), 1)[0])
+    limits = dict.fromkeys(("limit", "limit_low", "limit_high"), pytest.approx(0.1, abs=1e-3))
     assert found.rates.drop(columns="components").to_dict("records") == [
         {"scenario": "it", "method": "schedule", "quantity": "hs", "theta": 0.1}
-        | {"m_min": 10**8, "m_max": 10**12, "predicted": pytest.approx(0.08, abs=0.01)}
-        | dict.fromkeys(("measured", "ci_low", "ci_high", "limit", "corrected"), pytest.approx(0.1))
-        | {"printed": 0.2, "verdict_printed": "violated", "verdict_corrected": "tight"}
+        | {"m_min": 10**8, "m_max": 10**12, "limit_m": pytest.approx(1e200)}
+        | dict.fromkeys(("measured", "ci_low", "ci_high"), slope)
+        | {"predicted": pytest.approx(slope.expected, abs=2e-3), "corrected": 0.1, **limits}
+        | {
+            "printed": pytest.approx(0.35),
+            "verdict_printed": "violated",
+            "verdict_corrected": "tight",
+        }
+        | {"scope": "the limit, from sizes that no sample reached"}
     ]
-    assert found.verdicts[["claim", "scenario", "claimed", "verdict"]].to_numpy().tolist() == [
-        ["theorem-1", "it", 0.2, "violated"],
-        ["theorem-1-corrected", "it", 0.1, "tight"],
-        ["sharp", "it", 0.1, "tight"],
+    assert found.verdicts[["claim", "claimed", "verdict", "reason"]].to_numpy().tolist() == [
+        ["theorem-1", pytest.approx(0.35), "violated", ""],
+        ["theorem-1-corrected", 0.1, "tight", ""],
+        ["sharp", 0.1, "tight", ""],
     ]
-    np.testing.assert_allclose(found.verdicts.measured, 0.1)
+    assert found.verdicts.measured.tolist() == [slope] * 3
+
+
+def test_real_errors_unlike_the_stand_ins_get_no_verdict():
+    verdicts = tables(**SIGNS, errors=lambda run: 20 * SIZES**-0.1).verdicts
+    assert set(verdicts.verdict) == {"pre-asymptotic"}
+    assert verdicts.reason.str.match("the real errors are 4. times those").all()
 
 
 def test_the_table_of_replicates():
@@ -114,9 +134,10 @@ def test_a_users_claim_sees_every_exponent_of_the_law():
 
 def test_with_a_theta_for_z_only_a_users_claim_speaks():
     flat = claims.Claim("flat", Formula.parse(0.1), ("hs",))
-    found = tables([*claims.BUILT_IN, flat], **TABLE, theta_z=0.1)
+    keys, among = {"theta": 0.1, "theta_z": 0.1, "quantities": "hs"}, [*claims.BUILT_IN, flat]
+    found = tabulate({"it": Outcome.of(experiment(**TABLE, **keys), 4)}, among, 0.05)
     assert found.verdicts.verdict.tolist() == ["no-claim"] * 3 + ["tight"]
-    assert found.rates.limit.isna().all()
+    assert found.verdicts.reason[:3].str.contains("theta_z").all()
 
 
 @pytest.mark.parametrize("factor", [1e-4, 10])
@@ -134,43 +155,19 @@ def test_a_method_that_balances_is_set_beside_the_best_epsilon():
     np.testing.assert_allclose(hs.bias, 0.5 / (SIZES + 1), rtol=1e-3)
     np.testing.assert_allclose(hs.predicted, np.sqrt(0.75 / SIZES), rtol=1e-3)
     assert other.predicted.isna().all()
-    expected = [[0.5, 0.5], [np.nan, np.nan]]
-    np.testing.assert_allclose(found.rates[["limit", "predicted"]], expected, rtol=1e-3)
-    assert found.verdicts[["claim", "verdict"]].to_numpy().tolist() == [["best-rate", "tight"]]
+    np.testing.assert_allclose(found.rates.predicted, [0.5, np.nan], rtol=1e-3)
+    assert found.verdicts[["claim", "claimed"]].to_numpy().tolist() == [["best-rate", 0.5]]
 
 
-def test_a_chosen_epsilon_is_resolved_by_the_law_and_above_rounding():
-    chosen, errors = np.ones((3, 5)), np.array([0.5, 0.5, 0.5, 1e-12, 1e-14])
-    chosen[1] = [2, 2, 1e-9, 2, 2]
-    found = tables(
-        **LATTICE, methods="oracle", epsilons=lambda run: chosen, errors=lambda run: errors
-    )
-    assert found.errors.resolved.tolist() == [True, True, False, True, False]
-    assert (found.errors.epsilon == 1).all()
+def test_an_error_that_is_mere_rounding_is_not_resolved():
+    errors = np.array([0.5, 0.5, 0.5, 1e-12, 1e-16])
+    found = tables(**TABLE, methods="oracle", errors=lambda run: errors)
+    assert found.errors.resolved.tolist() == [True, True, True, True, False]
 
 
-def test_a_subspace_at_a_chosen_epsilon_is_unresolved_while_its_noise_exceeds_three_tenths():
-    keys = TABLE | {"methods": "oracle", "quantities": "subspace_x", "components": 1}
-    bias = tables(**keys, epsilons=lambda run: np.ones(5)).errors.bias.to_numpy()
-    errors = np.hypot(bias, [0.9, 0.301, 0.299, 0.1, 0])
-    found = tables(**keys, epsilons=lambda run: np.ones(5), errors=lambda run: errors).errors
-    assert found.resolved.tolist() == [False, False, True, True, True]
-
-
-def test_without_an_epsilon_an_error_is_resolved_down_to_the_finest_resolved_bias():
-    keys = {"methods": own, "epsilons": lambda run: np.full(5, np.nan)}
-    prediction = outcome(**LATTICE, **keys).prediction
-    finest = prediction.rung_bias[prediction.rung_resolved > 0].min()
-    errors = finest * np.array([9, 1.01, 0.99, 0.1, np.nan])
-    found = tables(**LATTICE, **keys, errors=lambda run: errors)
-    assert found.errors.resolved.tolist() == [True, True, False, False]
+def test_an_array_has_no_epsilon_bias_or_prediction():
+    found = tables(**TABLE, methods=own, epsilons=lambda run: np.full(5, np.nan))
     assert found.errors[["epsilon", "bias", "predicted"]].isna().all(axis=None)
-    assert found.rates[["m_min", "m_max", "measured", "limit"]].isna().all(axis=None)
-    # A table stands for itself, and a coarse lattice for nothing.
-    assert tables(
-        **TABLE, **keys, errors=lambda run: 1e-3 / SIZES[0] ** 2 + 0 * SIZES
-    ).errors.resolved.all()
-    assert not tables(family="gaussian", points=6, **keys).errors.resolved.any()
 
 
 def test_only_what_every_replicate_measured_has_a_row():
@@ -195,15 +192,24 @@ def test_a_curve_that_touches_zero_has_no_slope():
     assert math.isnan(replace(curve, resolved=np.zeros(5)).slope_of(SIZES))
 
 
-def test_without_a_limit_a_curve_that_still_bends_is_pre_asymptotic():
-    """Over 1e8 to 1e12 both fall like m^-0.1, but one does it all in the first half."""
+def test_for_a_method_that_reads_rows_a_curve_that_still_bends_is_pre_asymptotic():
+    """Over the last four decades both fall like m^-0.1, but one does it all in the first half."""
+
+    def reading(sample, rows):
+        return sample.moments.yx
+
     flat = claims.Claim("flat", Formula.parse(0.1), ("hs",))
+    sizes = np.array([1e2, 1e3, 1e4, 1e5, 1e6])
     for errors, verdict in (
-        (SIZES**-0.1, "tight"),
-        (np.minimum(SIZES, 1e10) ** -0.2, "pre-asymptotic"),
+        (sizes**-0.1, "tight"),
+        (np.minimum(sizes, 1e4) ** -0.2, "pre-asymptotic"),
     ):
-        found = tables([flat], **SIGNS, methods=own, errors=lambda run, errors=errors: errors)
-        assert found.verdicts.verdict.tolist() == [verdict]
+        keys = {"m": sizes.tolist(), "methods": reading, "errors": lambda run, e=errors: e}
+        found = tables([flat], **SIGNS, **keys).verdicts
+        assert found[["verdict", "scope"]].to_numpy().tolist() == [
+            [verdict, "the simulated sizes only"]
+        ]
+        assert found.limit.isna().all()
 
 
 def test_the_bounds_of_two_signs_by_hand():
@@ -278,7 +284,7 @@ def test_the_best_theta_as_the_oracle_shows_it():
         return SIZES**-0.5 * (np.array([1, 1.3, 1, 1.1, 1]) if run.method.name == "adaptive" else 1)
 
     keys = {"methods": ["adaptive", "oracle"], "epsilons": lambda run: SIZES**-0.3}
-    row = tables(**TABLE, **keys, errors=errors, regularity={"r": 1}).schedules.iloc[0]
+    row = tables(**TABLE, **keys, errors=errors).schedules.iloc[0]
     assert (row.m_min, row.m_max, row.adaptive_ratio) == pytest.approx((1e8, 1e12, 1.3))
     assert (row.oracle_low, row.oracle_theta, row.oracle_high) == pytest.approx([0.3] * 3)
     # In finite dimensions, ε trades a bias² of order ε² against a variance of order (1 − ε)/m.
@@ -317,7 +323,7 @@ def test_the_best_theta_of_the_grid_is_compared_with_the_best_below_a_third():
 @pytest.mark.parametrize("series", [0, 1])
 def test_thetas_are_compared_at_the_largest_size_that_resolves_both(series):
     found = outcome(**SIGNS, theta=[0.25, 0.5], errors=lambda run: SIZES**-run.theta)
-    found.prediction.resolved[series, 3:] = False
+    list(found.curves.values())[series].resolved[3:] = False
     assert compared(found) == pytest.approx([1e8, 0.25, 0.5, 100])
 
 

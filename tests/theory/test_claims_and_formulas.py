@@ -162,3 +162,27 @@ def test_a_table_may_state_its_exponents_without_moving_its_samples():
     rates = run_study({"scenarios": scenarios, "theta": 0.2, "quantities": "hs"}).rates
     assert list(rates.corrected) == [pytest.approx(0.2), 0.1]
     assert rates.measured[0] == rates.measured[1]
+
+
+@pytest.mark.parametrize(
+    ("text", "limit"),
+    [
+        ("1/log(r)", 0),
+        ("r**6/(1+r**6)", 1),
+        ("r**-0.01", 0),
+        ("(1 + 1/r)**r", math.e),
+        ("sqrt(r**2 + r) - r", 0.5),
+        ("r**2/(1 + r)", math.inf),
+        ("1 if r > r - 1 else 2", 1),
+        ("r*alpha/(2*r*alpha + 1)", 0.5),
+        # One depends on which grows faster, and the other settles too slowly to be read.
+        ("r/alpha", math.nan),
+        ("log(r)/(1 + log(r))", math.nan),
+    ],
+)
+def test_an_infinite_exponent_gives_the_limit_or_nothing(text, limit):
+    values = {"r": math.inf, "alpha": math.inf}
+    assert Formula.parse(text)(values) == pytest.approx(limit, nan_ok=True)
+    if math.isnan(limit):
+        silence = claims.Claim("mine", Formula.parse(text), ("hs",)).silence(values)
+        assert "no value or limit at" in silence and "r = inf" in silence

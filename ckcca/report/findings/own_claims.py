@@ -41,7 +41,7 @@ def _of_rows(rows: pd.DataFrame, scope_of_the_example: str) -> str:
     readers = rows.method[rows.scope == SIMULATED_ONLY]
     if readers.empty or scope_of_the_example == SIMULATED_ONLY:
         return ""
-    return f" For {named(readers)}, which read rows, it speaks of {SIMULATED_ONLY}."
+    return f" Of {named(readers)} it speaks for {SIMULATED_ONLY}, because rows are read."
 
 
 def topic(verdicts: pd.DataFrame, claims: Sequence[Claim]) -> Topic:

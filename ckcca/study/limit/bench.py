@@ -61,6 +61,11 @@ class Bench:
 
         return self._measured(estimates, error)
 
+    def whole_errors(self, estimates: Estimates) -> Array:
+        """In HS norm, whatever each series' quantity is."""
+        errors = {run: HS.error(estimate, self._target) for run, estimate in estimates.items()}
+        return self._measured(estimates, lambda run, _: errors[run])
+
     def distances(self, estimates: Estimates, references: Estimates) -> Array:
         def distance(run: Run, quantity: Quantity) -> float:
             return quantity.between(estimates[run], references[run], self._target)

@@ -3,41 +3,83 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ckcca.operators.moments import Array
+from ckcca.scenarios.family import TWIN_SHARE
 from ckcca.study.limit.exponent import Doubt, Exponent, exponent_of
 from ckcca.study.limit.resolution import discrepancy, first_stretch, until_they_part
 from ckcca.study.limit.tracing import ABOVE_ROUNDING, LOG_SIZES, SIZES, BiasTraces
 
 ABSENT = Exponent(math.inf, math.inf, math.inf)
-# The drops of a bias are read in its place where they are resolved this much further in log m.
+# A curve says more than another if it goes this much further in log m.
 _MUCH_FURTHER = 1.5
+# Nearer than this to the least visible error, a curve flattens for no fault of the method.
+_FAR_FROM_GONE = 10
+# A quantity is stuck if its log falls by less than this share of the HS error's.
+_STUCK = 0.1
 
 
-def bias_exponent(traces: BiasTraces, index: int) -> Exponent:
+def bias_exponent(traces: BiasTraces, index: int, largest_simulated: float = math.inf) -> Exponent:
+    found = _of_its_curves(traces, index, largest_simulated)
+    if _is_stuck(traces.curves[index, 0], traces.whole[index], found.last_size):
+        return found._replace(high=math.inf, doubt=Doubt.SATURATION)
+    return found
+
+
+def _is_stuck(own: Array, whole: Array, last_size: float) -> bool:
+    """Whether the quantity stands still while the estimate converges.
+
+    A subspace does so until the bias is below the spectral gap, and then it falls after all.
+    """
+    if math.isnan(last_size):
+        return False
+    last = int(np.searchsorted(SIZES, 0.999 * last_size))
+    first = int(np.searchsorted(LOG_SIZES, LOG_SIZES[last] / 2))
+    with np.errstate(all="ignore"):
+        own_fall, whole_fall = (np.log(curve[first] / curve[last]) for curve in (own, whole))
+    return bool(whole_fall > 1e-3 and own_fall < _STUCK * whole_fall)
+
+
+def _of_its_curves(traces: BiasTraces, index: int, largest_simulated: float) -> Exponent:
     curves, twin_share = traces.curves[index], float(traces.twin_share)
     own, least = curves[0], traces.least_visible()[index]
     if np.isnan(own).all():
         return Exponent(doubt=Doubt.FAILURE)
+    if traces.first_complete[index] == len(SIZES):
+        return Exponent(doubt=Doubt.BENDING, last_size=SIZES[-1])
     if not np.any(own > least):
         return ABSENT
+
+    columns = first_stretch(own > least)
+    if np.array_equal(curves[0], curves[1], equal_nan=True):
+        return _without_a_twin(curves, columns, least, traces.first_complete[index])
 
     # Two values that are both mere rounding agree.
     raised = np.maximum(curves[:, None], ABOVE_ROUNDING * traces.rounding[index])
     resolved = until_they_part(discrepancy(raised[0], raised[1], twin_share))
-    columns = first_stretch(own > least)
     columns = columns[resolved[columns]]
     found = exponent_of(LOG_SIZES[columns], curves[:, None, columns], twin_share)
-
     by_drops = _by_its_drops(curves, least, twin_share)
     if math.log(by_drops.last_size) > _MUCH_FURTHER * np.nan_to_num(np.log(found.last_size)):
         found = by_drops
     elif len(columns) and _plunges(own, least, columns[-1], found) and resolved[columns[-1] + 1]:
-        # A lattice runs out of features suddenly too, so only a law without one has surely ended.
-        stands_for_itself = np.array_equal(curves[0], curves[1], equal_nan=True)
-        steeper = found._replace(high=math.inf, doubt=Doubt.BENDING)
-        return ABSENT._replace(last_size=found.last_size) if stands_for_itself else steeper
-    return _allowing_for_a_stall(found, own, least)
+        # The bias may have ended, or both lattices may have run out of features.
+        return found._replace(high=math.inf, doubt=Doubt.BENDING)
+    return _allowing_for_a_stall(found, own, least, largest_simulated)
+
+
+def _without_a_twin(
+    curves: Array, visible: NDArray[np.intp], least: float, first_complete: int
+) -> Exponent:
+    """Every size is resolved, but the first may come before the method has reached all of V."""
+    overall = exponent_of(LOG_SIZES[visible], curves[:, None, visible], TWIN_SHARE)
+    columns = visible[visible >= first_complete]
+    found = exponent_of(LOG_SIZES[columns], curves[:, None, columns], TWIN_SHARE)
+    known = overall if math.isnan(found.value) else found
+    if first_complete <= visible[-1] + 1 and _plunges(curves[0], least, visible[-1], known):
+        return ABSENT._replace(last_size=SIZES[visible[-1]])
+    return found._replace(doubt=Doubt.BENDING, last_size=SIZES[visible[-1]])
 
 
 def _by_its_drops(curves: Array, least: float, twin_share: float) -> Exponent:
@@ -60,15 +102,26 @@ def _plunges(own: Array, least: float, last: int, found: Exponent) -> bool:
     return not least_slope < 1.5 * found.value
 
 
-def _allowing_for_a_stall(found: Exponent, own: Array, least: float) -> Exponent:
-    """Beyond its resolved sizes a lattice only flatters, so a bias that stalls there counts."""
-    last = np.flatnonzero(~np.isnan(own))[-1]
-    if not (own[last] > 10 * least and SIZES[last] > 10 * found.last_size):
+def _allowing_for_a_stall(
+    found: Exponent, own: Array, least: float, largest_simulated: float
+) -> Exponent:
+    """Beyond its resolved sizes a lattice only flatters, so a bias that is slow there counts."""
+    resolved_end = LOG_SIZES[0] if math.isnan(found.last_size) else math.log(found.last_size)
+    columns = first_stretch(own > _FAR_FROM_GONE * least)
+    if not len(columns) or LOG_SIZES[columns[-1]] < _MUCH_FURTHER * resolved_end:
         return found
-    start = np.searchsorted(SIZES, 0.999 * found.last_size)
-    if start == last or not own[start] > 0:
+    # The law alone, in the place of its twins too.
+    tail = exponent_of(LOG_SIZES[columns], np.tile(own[columns], (3, 1, 1)), TWIN_SHARE)
+    is_slower = tail.high < (found.high if math.isinf(found.low) else found.low)
+    if not is_slower:
         return found
-    further_slope = math.log(own[start] / own[last]) / (LOG_SIZES[last] - LOG_SIZES[start])
-    if further_slope > found.low / 2:
-        return found
-    return found._replace(low=min(further_slope, found.low, 0), doubt=Doubt.BENDING)
+
+    # The slowness is sure if it is there already at the simulated sizes. Further out, it may be
+    # only the method's rounding.
+    start = int(np.searchsorted(SIZES, largest_simulated, side="right")) - 1
+    if columns[0] <= start and 2 * LOG_SIZES[start] < LOG_SIZES[columns[-1]]:
+        steady_fall = tail.value * (LOG_SIZES[columns[-1]] - LOG_SIZES[start])
+        if math.log(own[start] / own[columns[-1]]) < steady_fall + math.log(2):
+            # The infinite law may be slower still, so this is only a bound.
+            return tail._replace(value=math.nan, low=-math.inf, doubt=Doubt.LATTICE)
+    return found._replace(low=min(tail.low, found.low), doubt=Doubt.BENDING)

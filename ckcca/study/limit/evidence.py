@@ -61,11 +61,14 @@ class Evidence(NamedTuple):
             bool(arrays["has_the_spectrum"]),
         )
 
-    def parts(self, index: int) -> dict[str, Exponent]:
+    def parts(self, index: int, largest_simulated: float) -> dict[str, Exponent]:
         """The exponents of one series' bias and noise."""
         if not self.has_the_spectrum:
             return {"bias": Exponent(), "noise": Exponent()}
-        return {"bias": bias_exponent(self.bias, index), "noise": noise_exponent(self.noise, index)}
+        return {
+            "bias": bias_exponent(self.bias, index, largest_simulated),
+            "noise": noise_exponent(self.noise, index, self.bias.first_complete[index]),
+        }
 
     def exact_bias_order(self) -> Exponent:
         """The power of ε that the exact bias falls with."""

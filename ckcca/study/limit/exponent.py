@@ -10,10 +10,11 @@ from ckcca.operators.moments import Array
 from ckcca.study.limit.resolution import error_factor, root_mean_square, shares
 from ckcca.study.slopes import student
 
-# Slopes are read over the later half of log m, and over at least this many sizes.
+# Slopes are read from this share of the last log m onwards, and over at least this many sizes.
+_WINDOW_START = 0.5
 FEWEST_SIZES = 5
 # The lattice's error is taken to be between this share of what the twins point to, and all of it.
-_LEAST_CORRECTION = 0.7
+_LEAST_CORRECTION = 0.8
 # A second twin tells how fast that error falls, if it is at least this much further off.
 _CLEAR_GROWTH = 1.25
 
@@ -24,7 +25,7 @@ class Doubt(Enum):
     LATTICE = auto()
     BENDING = auto()
     SAMPLING = auto()
-    # The noise is so large that the quantity has stopped growing with it.
+    # The bias or the noise is so large that the quantity no longer answers to it.
     SATURATION = auto()
     # The bias undoes the noise, so the error is smaller than either.
     CANCELLATION = auto()
@@ -95,7 +96,7 @@ def exponent_of(logs: Array, curves: Array, twin_share: float) -> Exponent:
     """`curves` are of shape (law, twin or second twin; draw; size), against these log m."""
     if len(logs) < FEWEST_SIZES:
         return Exponent(last_size=math.exp(logs[-1]) if len(logs) else math.nan)
-    count = max(int(np.sum(logs >= logs[-1] / 2)), FEWEST_SIZES)
+    count = max(int(np.sum(logs >= _WINDOW_START * logs[-1])), FEWEST_SIZES)
     window, curves = _Window(logs[-count:]), curves[..., -count:]
     with np.errstate(all="ignore"):
         own, twin, second_twin = (np.log(root_mean_square(curve)) for curve in curves)

@@ -19,9 +19,14 @@ from ckcca.study.limit.tracing import ABOVE_ROUNDING, HALF, LOG_SIZES, NoiseTrac
 
 # Faint noise stands for the real one if, scaled up, it ends within this share of it.
 _ALLOWED_MISFIT = 0.2
+_ALLOWED_DRIFT = 0.02
+_FEWEST_SHARED = 4
+_ALLOWED_DEGREE_ERROR = 0.06
 # With a lower degree than this, a quantity hardly answers to the noise any more.
 _SATURATED = 0.15
 _CANCELLED = 0.3
+# Below this m, full noise has not filled the features, and its slope says little.
+_SMALLEST_END = 1e4
 
 
 def _degrees(noise: Array, half_noise: Array) -> Array:
@@ -33,8 +38,9 @@ def _degrees(noise: Array, half_noise: Array) -> Array:
 class _Noise:
     """One series' curves, of shape (law, twin or second twin; draw; size)."""
 
-    def __init__(self, traces: NoiseTraces, index: int) -> None:
+    def __init__(self, traces: NoiseTraces, index: int, first_complete: int) -> None:
         traced = traces.is_traced[index]
+        self._is_complete = np.flatnonzero(traced) >= first_complete
         self._logs = LOG_SIZES[traced]
         self._full = traces.noise[index][..., traced]
         self._faint = traces.faint_noise[index][..., traced]
@@ -54,7 +60,7 @@ class _Noise:
             return Exponent(doubt=Doubt.FAILURE)
         if not np.any(self._rms > self._rounding):
             return ABSENT
-        found = self._from_faint_noise() or self._from_full_noise()
+        found = self._from_either()
         if self._is_cancelled(found.last_size):
             return found._replace(doubt=Doubt.CANCELLATION)
         return found
@@ -65,32 +71,40 @@ class _Noise:
         columns = np.flatnonzero(is_counted)[-3:]
         return bool(len(columns) and np.all(self._total[columns] < _CANCELLED * self._rms[columns]))
 
-    def _from_faint_noise(self) -> Exponent | None:
-        """It is free of the bends that large noise brings, and goes on to any m.
+    def _from_either(self) -> Exponent:
+        """Faint noise is free of the bends that large noise brings, and goes on to any m.
 
         It serves only if it is proportional to a power of its strength, and if the full noise
         comes ever closer to it. That fails where second-order terms lead.
         """
         degree = np.round(2 * np.median(self._faint_degrees[:FEWEST_SIZES])) / 2
-        is_proportional = np.abs(self._faint_degrees - degree) < 0.03
+        is_proportional = np.abs(self._faint_degrees - degree) < _ALLOWED_DEGREE_ERROR
         columns = first_stretch(self._resolved(self._faint) & is_proportional)
         shared = columns[self._rms[columns] > self._rounding]
-        if not degree > 0 or len(shared) < 4:
-            return None
+        columns = columns[self._is_complete[columns]]
+        if not degree > 0 or len(columns) < FEWEST_SIZES or len(shared) < _FEWEST_SHARED:
+            return self._from_full_noise()
+        faint = exponent_of(self._logs[columns], self._faint[..., columns], self._twin_share)
+        faint = faint.plus(degree / 2)
+
+        # The log of the full noise over the faint one, scaled up to the same strength.
         scaling = degree * (math.log(FAINT_SIZE) - self._logs[shared]) / 2
         misfits = np.log(self._rms[shared] / root_mean_square(self._faint[0][:, shared])) - scaling
         count = min(len(misfits) // 2, 3)
         earlier, last = np.median(misfits[-2 * count : -count]), np.median(misfits[-count:])
-        # Far below is fine while it closes in: the quantity is coming out of saturation.
-        if last > _ALLOWED_MISFIT or abs(last) > abs(earlier) + 0.02:
-            return None
-        if last < -_ALLOWED_MISFIT and last < earlier + _ALLOWED_MISFIT:
-            return None
-        found = exponent_of(self._logs[columns], self._faint[..., columns], self._twin_share)
-        return found.plus(degree / 2)
+        is_close = abs(last) <= min(_ALLOWED_MISFIT, abs(earlier) + _ALLOWED_DRIFT)
+        is_leaving_saturation = earlier + _ALLOWED_MISFIT <= last < 0
+        if is_close or is_leaving_saturation:
+            return faint
+        full = self._from_full_noise()
+        if last < 0 and faint.low < full.low:
+            # What the full noise lacks may be rare events, which do count in a mean square.
+            return full._replace(low=faint.low, doubt=faint.doubt)
+        return full
 
     def _from_full_noise(self) -> Exponent:
         columns = first_stretch(self._resolved(self._full) & (self._rms > self._rounding))
+        columns = columns[self._is_complete[columns]]
         if not len(columns):
             return Exponent()
         degree = np.median(self._full_degrees[columns[len(columns) // 2 :]])
@@ -99,8 +113,13 @@ class _Noise:
         # Leave out the first sizes while it is saturated, and the last where rounding takes over.
         answering = columns[self._full_degrees[columns] >= 0.85 * degree]
         columns = np.arange(answering[0], answering[-1] + 1)
-        return exponent_of(self._logs[columns], self._full[..., columns], self._twin_share)
+        curves = self._full[..., columns]
+        if np.isnan(curves[2]).any():
+            curves[2] = curves[1]
+        found = exponent_of(self._logs[columns], curves, self._twin_share)
+        return found if found.last_size >= _SMALLEST_END else Exponent(last_size=found.last_size)
 
 
-def noise_exponent(traces: NoiseTraces, index: int) -> Exponent:
-    return _Noise(traces, index).exponent()
+def noise_exponent(traces: NoiseTraces, index: int, first_complete: int) -> Exponent:
+    """`first_complete` is as in `BiasTraces`."""
+    return _Noise(traces, index, first_complete).exponent()

@@ -30,7 +30,7 @@ def of_a_part(name: str, part: Exponent, how_to_refine: str | None) -> str:
     if part.doubt is Doubt.SAMPLING:
         return TOO_FEW_REPLICATES
     if part.doubt is Doubt.SATURATION:
-        return f"the noise is still so large that the quantity saturates: {remedy}"
+        return f"the {name} is still so large that the quantity saturates: {remedy}"
     if part.doubt is Doubt.FAILURE:
         return f"no {name} curve: the method or the quantity fails on the population's moments"
     return f"the {name} curve still bends where it ends: {remedy}"

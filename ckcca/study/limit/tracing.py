@@ -16,6 +16,7 @@ from ckcca.scenarios.family import TWIN_SHARE, Law
 from ckcca.scenarios.finite import FiniteLaw
 from ckcca.study.experiment import Experiment, Run
 from ckcca.study.limit.bench import Bench, Estimates, left_out_if_it_fails
+from ckcca.study.limit.completeness import is_still_taking_in
 from ckcca.study.limit.resolution import discrepancy
 from ckcca.study.limit.stand_ins import FAINT_SIZE
 from ckcca.study.simulation import measure_replicate
@@ -37,7 +38,7 @@ _EARLY_SHARE, _EARLY_STRIDE = 0.38, 4
 _ROUNDING_OF_THE_EXACT_BIAS = 1e-12
 # A method whose work grows with m, such as an iteration, is followed no further once one call
 # takes this long, and ten times as long as at any simulated size.
-_LONGEST_CALL_SECONDS = 0.2
+_LONGEST_CALL_SECONDS = 0.05
 
 
 class BiasTraces(NamedTuple):
@@ -47,6 +48,11 @@ class BiasTraces(NamedTuple):
     floor: Array
     rounding: Array
     twin_share: Array
+    # For each series on a law without a twin: the first column at which its method has taken in
+    # all of V. The limit begins only there.
+    first_complete: NDArray[np.intp]
+    # The HS error of the same estimates on the law, of shape (series, size).
+    whole: Array
 
     def least_visible(self) -> Array:
         return np.maximum(ABOVE_ROUNDING * self.rounding, _NEAR_THE_FLOOR * self.floor)
@@ -69,7 +75,7 @@ class NoiseTraces(NamedTuple):
 
 def draw_count(replicates: int) -> int:
     """Few draws are enough, because each serves every size and both lattices."""
-    return int(np.clip(replicates // 5, 4, 32))
+    return int(np.clip(replicates // 4, 4, 32))
 
 
 def _with_twins(law: Law) -> tuple[list[Law], float]:
@@ -109,15 +115,20 @@ class _Stopwatch:
     def noiseless(self, bench: Bench, runs: list[Run], size: float) -> Estimates:
         sample = bench.stand_ins.noiseless(size)
         estimates: Estimates = {}
+
+        def seconds_for(run: Run) -> float:
+            start = time.process_time()
+            estimates.update(bench.estimates([run], sample))
+            return time.process_time() - start
+
         for run in runs:
             if run in self._too_slow:
                 continue
-            start = time.process_time()
-            estimates |= bench.estimates([run], sample)
-            seconds = time.process_time() - start
-            if size <= max(self._largest_simulated, SIZES[0]):
-                self._usual_seconds[run] = max(self._usual_seconds[run], seconds)
-            elif seconds > max(_LONGEST_CALL_SECONDS, 10 * self._usual_seconds[run]):
+            longest = max(_LONGEST_CALL_SECONDS, 10 * self._usual_seconds[run])
+            if size <= self._largest_simulated or not self._usual_seconds[run]:
+                self._usual_seconds[run] = max(self._usual_seconds[run], seconds_for(run), 1e-6)
+            # One slow call may be a pause of the machine, so it is timed again.
+            elif all(seconds_for(run) > longest for _ in range(3)):
                 self._too_slow.add(run)
         return estimates
 
@@ -136,7 +147,11 @@ def trace_bias(experiment: Experiment) -> BiasTraces:
     laws, twin_share = _with_twins(experiment.law.for_the_bias())
     benches, stopwatch = [Bench(experiment, law) for law in laws], _Stopwatch(experiment)
     curves = _unmeasured(len(experiment.series), _LATTICES)
-    traces = BiasTraces(curves, *benches[0].floors_and_rounding(), np.array(twin_share))
+    floor, rounding = benches[0].floors_and_rounding()
+    first_complete = np.zeros(len(curves), dtype=np.intp)
+    whole = _unmeasured(len(curves))
+    traces = BiasTraces(curves, floor, rounding, np.array(twin_share), first_complete, whole)
+    earlier: Estimates = {}
 
     def needs_twins(run: Run, column: int) -> bool:
         indices = _indices(experiment, run)
@@ -150,8 +165,16 @@ def trace_bias(experiment: Experiment) -> BiasTraces:
         for place, bench in enumerate(benches):
             estimates = stopwatch.noiseless(bench, twin_runs if place else runs, size)
             curves[:, place:, column] = bench.errors(estimates)[:, None]
+            if place == 0:
+                whole[:, column] = bench.whole_errors(estimates)
+        if len(benches) == 1:
+            for run in estimates.keys() & earlier.keys():
+                if is_still_taking_in(laws[0].population, earlier[run], estimates[run]):
+                    first_complete[_indices(experiment, run)] = column + 1
+            earlier = estimates
         if size > experiment.sizes[-1]:
             is_left = curves[:, 0, column] > traces.least_visible()
+            is_left |= first_complete > column
             runs = [run for run in runs if is_left[_indices(experiment, run)].any()]
         twin_runs = [run for run in twin_runs if run in runs and needs_twins(run, column)]
     return traces
@@ -167,8 +190,9 @@ def trace_exact_bias(experiment: Experiment) -> BiasTraces:
                 curves[0, place:, column] = law.population.bias(
                     1 / size, experiment.spectral_filter
                 )
-    floor, rounding = curves[:, 0, -1], np.full(1, _ROUNDING_OF_THE_EXACT_BIAS)
-    return BiasTraces(curves, np.nan_to_num(floor), rounding, np.array(twin_share))
+    own = curves[:, 0]
+    floor, rounding = np.nan_to_num(own[:, -1]), np.full(1, _ROUNDING_OF_THE_EXACT_BIAS)
+    return BiasTraces(curves, floor, rounding, np.array(twin_share), np.zeros(1, int), own)
 
 
 class _NoiseTracer:
@@ -234,8 +258,8 @@ class _NoiseTracer:
         for run in {*noisy_runs, *faint_runs}:
             self.traces.is_traced[_indices(self._experiment, run), column] = True
         for place, bench in enumerate(self._benches):
-            # The second twin only sharpens the faint noise, which most limits rest on.
-            noisy_here = noisy_runs if place < 2 else []
+            # The second twin only sharpens a slope, and that is read from the faint noise if any.
+            noisy_here = [run for run in noisy_runs if place < 2 or run not in faint_runs]
             runs = list(dict.fromkeys(faint_runs + noisy_here))
             references = self._stopwatch.noiseless(bench, runs, SIZES[column])
             self._add_noisy(place, column, _of(noisy_here, references))
