@@ -4,17 +4,33 @@ import argparse
 import sys
 from pathlib import Path
 
-from ckcca import run_study
+from threadpoolctl import threadpool_limits
+
 from ckcca.config import load_study
+from ckcca.pipeline.in_process import tables_of
 from ckcca.report.expectations import broken_rows
+from ckcca.study.outcome import Outcome
+from ckcca.study.prediction import Prediction, predict
+from ckcca.study.simulation import simulate
 
 CONFIG = Path(__file__).parent.parent / "workflow/small.yaml"
+
+
+def broken_with(seed: int, predictions: dict[str, Prediction]) -> list[str]:
+    study = load_study(CONFIG, seed=seed)
+    outcomes = {
+        name: Outcome(experiment, predictions[name], simulate(experiment, range(replicates)))
+        for name, (experiment, replicates) in study.scenarios.items()
+    }
+    return broken_rows(tables_of(study, outcomes)._asdict().__getitem__, study.settings)
+
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks.false_alarms")
 parser.add_argument("--seeds", type=int, default=50)
 seeds = range(1, parser.parse_args().seeds + 1)
-settings = load_study(CONFIG).settings
-runs = (run_study(CONFIG, seed=seed) for seed in seeds)
-alarms = sum(bool(broken_rows(run._asdict().__getitem__, settings)) for run in runs)
-print(f"{alarms} false alarms in {len(seeds)} seeds")
-sys.exit(alarms > 0)
+with threadpool_limits(1):
+    # No seed enters these, so one of each serves.
+    predictions = {name: predict(*entry) for name, entry in load_study(CONFIG).scenarios.items()}
+    alarms = [lines for seed in seeds if (lines := broken_with(seed, predictions))]
+print(f"{len(alarms)} false alarms in {len(seeds)} seeds", *alarms, sep="\n")
+sys.exit(bool(alarms))

@@ -33,7 +33,8 @@ def _study(given: Any, folder: Path) -> Study:
     # The costly checks come only now that the study is known to be within its limits.
     for trials in top.calibration.trials(top.seed) if top.calibration else ():
         with reported_at("calibration", trials.kind, name_of(trials.law)):
-            study.trials.append((trials, trials.try_user_code()))
+            trials.try_user_code()
+            study.trials.append(trials)
     for name, entry in study.scenarios.items():
         with reported_at("scenarios", name):
             study.scenarios[name] = tried(entry)

@@ -58,8 +58,8 @@ class Study:
     settings: TopLevel
     scenarios: dict[str, Entry]
     own_claims: list[Claim]
-    # Each law of the calibration, with a hash of what the user's code did in its trial.
-    trials: list[tuple[Trials, str]]
+    # One for each law of the calibration.
+    trials: list[Trials]
     # The config as it was given, for the report.
     given: dict[str, Any]
 

@@ -8,12 +8,22 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from ckcca.calibration.table import calibration_table
-from ckcca.config import load_study
+from ckcca.config import Study, load_study
 from ckcca.report.expectations import broken_rows
 from ckcca.study.outcome import Outcome
 from ckcca.study.simulation import collect
 from ckcca.study.tables import Tables, tabulate
 from ckcca.support.progress import progress
+
+
+def tables_of(study: Study, outcomes: Mapping[str, Outcome]) -> Tables:
+    """With the study's calibration, which it runs."""
+    tables = tabulate(outcomes, study.claims, study.settings.delta)
+    if calibration := study.settings.calibration:
+        numbers = range(calibration.replicates)
+        results = ((one, collect(one.replicate, numbers).errors) for one in study.trials)
+        tables = tables._replace(calibration=calibration_table(results, calibration.levels))
+    return tables
 
 
 def run_study(config: str | Path | Mapping[str, Any], /, **overrides: Any) -> Tables:
@@ -29,11 +39,7 @@ def run_study(config: str | Path | Mapping[str, Any], /, **overrides: Any) -> Ta
     with threadpool_limits(1):
         scenarios = progress(study.scenarios.items(), unit="scenario")
         outcomes = {name: Outcome.of(one.experiment, one.replicates) for name, one in scenarios}
-        tables = tabulate(outcomes, study.claims, study.settings.delta)
-        if calibration := study.settings.calibration:
-            numbers = range(calibration.replicates)
-            results = ((one, collect(one.replicate, numbers).errors) for one, _ in study.trials)
-            tables = tables._replace(calibration=calibration_table(results, calibration.levels))
+        tables = tables_of(study, outcomes)
     if broken := broken_rows(tables._asdict().__getitem__, study.settings):
         warnings.warn("\n".join(["The study failed:", *broken]), RuntimeWarning, stacklevel=2)
     return tables

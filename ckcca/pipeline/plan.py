@@ -52,7 +52,7 @@ class Plan:
         }
         replicates = settings.calibration.replicates if settings.calibration else 0
         self.trials = [
-            (one, StoredWork(one, replicates, self.work, sources)) for one, _ in study.trials
+            (one, StoredWork(one, replicates, self.work, sources)) for one in study.trials
         ]
         # All that has replicates, by its name in the log.
         self.works: dict[str, StoredWork] = {
