@@ -77,7 +77,8 @@ class _Noise:
         It serves only if it is proportional to a power of its strength, and if the full noise
         comes ever closer to it. That fails where second-order terms lead.
         """
-        degree = np.round(2 * np.median(self._faint_degrees[:FEWEST_SIZES])) / 2
+        first_degrees = self._faint_degrees[np.isfinite(self._faint_degrees)][:FEWEST_SIZES]
+        degree = round(2 * np.median(first_degrees)) / 2 if len(first_degrees) else 0
         is_proportional = np.abs(self._faint_degrees - degree) < _ALLOWED_DEGREE_ERROR
         columns = first_stretch(self._resolved(self._faint) & is_proportional)
         shared = columns[self._rms[columns] > self._rounding]
