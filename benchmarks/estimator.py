@@ -12,7 +12,7 @@ from sklearn.kernel_approximation import Nystroem
 
 from benchmarks.measure import Row, seconds, seconds_and_peak_mb
 from ckcca import ConditionalKernelCCA
-from ckcca.estimator.problem import Expansion
+from ckcca.estimator.features.blocks import Expansion
 
 Blocks = list[np.ndarray]
 Baseline = tuple[str, float]

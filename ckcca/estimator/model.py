@@ -1,5 +1,6 @@
 """The scikit-learn estimator."""
 
+from functools import partial
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -11,13 +12,17 @@ from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils._set_output import _wrap_data_with_container
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ckcca.estimator import diagnostics
-from ckcca.estimator.inputs import read_blocks, read_groups
-from ckcca.estimator.learned import LearnedBlock
-from ckcca.estimator.parameters import is_auto
-from ckcca.estimator.planner import Planner
-from ckcca.estimator.plotting import plot_pairs
+from ckcca.estimator import storage
+from ckcca.estimator.data.parameters import is_auto
+from ckcca.estimator.data.reading import read_blocks, read_groups
+from ckcca.estimator.inspection.importances import importances
+from ckcca.estimator.inspection.partial_correlations import partial_correlations
+from ckcca.estimator.inspection.plotting import plot_pairs
+from ckcca.estimator.inspection.removal import check_removal
+from ckcca.estimator.on_request import OnRequest
 from ckcca.estimator.preparation import prepare
+from ckcca.estimator.solvers import planner
+from ckcca.estimator.solvers.task import Task
 from ckcca.estimator.threads import serial_blas
 from ckcca.operators.moments import Array
 
@@ -139,27 +144,25 @@ class ConditionalKernelCCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
         groups = read_groups(groups, tables[0])
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
         with serial_blas():
-            encoders, sides, z, levels, tuned_on, kept = prepare(
-                tables, groups, self.get_params(deep=False), rng
-            )
-        blocks, learned = (sides, z) if isinstance(z, LearnedBlock | None) else ([*sides, z], None)
-        tol, count = None if is_auto(self.tol) else float(self.tol), self.n_components
-        limits = tol, self.max_memory_mb
-        planner = Planner(blocks, learned or levels, count, *limits, rng, self.verbose)
-        solution = planner.solve(self.solver).finished(sides[0].points, count)
+            prepared = prepare(tables, groups, self.get_params(deep=False), rng)
+        sides, z, count = prepared.sides, prepared.z, self.n_components
+        tol = None if is_auto(self.tol) else float(self.tol)
+        task = Task(sides, z, count, tol, self.max_memory_mb, rng, self.verbose)
+        solution = planner.solve(task, self.solver).finished(sides[0].points, count)
 
         validate_data(self, tables[0], skip_check_array=True)
-        self._encoders, self._solution, self._n_features_out = encoders, solution, count
-        gammas = [getattr(block.kernel, "gamma", None) for block in blocks]
-        self.gamma_ = (*gammas, learned.kernel if learned else None)[:3]
-        ridges = sides[0].epsilon, sides[1].epsilon
-        self.epsilon_ = (*ridges, z.epsilon if z else None)
-        self._correlations = diagnostics.PartialCorrelations(kept, ridges, solution.values)
+        self._encoders, self._solution, self._n_features_out = prepared.encoders, solution, count
+        z_gamma, z_epsilon = z.parameters
+        self.gamma_ = (*(getattr(side.kernel, "gamma", None) for side in sides), z_gamma)
+        self.epsilon_ = (sides[0].epsilon, sides[1].epsilon, z_epsilon)
+        self._correlations = OnRequest(
+            partial(partial_correlations, prepared.kept, self.epsilon_[:2], solution.values)
+        )
         self.z_error_ = None
-        if z and tuned_on:
+        if prepared.z_points is not None and prepared.tuned_on:
             with serial_blas():
-                self.z_error_ = diagnostics.check_removal(
-                    solution, sides, z.points, groups, tuned_on, rng
+                self.z_error_ = check_removal(
+                    solution, sides, prepared.z_points, groups, prepared.tuned_on, rng
                 )
         self.solver_, self.tol_ = solution.solver, float(solution.error)
         self.singular_values_ = solution.values
@@ -212,7 +215,7 @@ class ConditionalKernelCCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
             raise ValueError("The importances need y.")
         parts = self._points(X, y, least_rows=2), self._solution.functions, self._encoders
         f, g = (
-            pd.DataFrame(diagnostics.importances(function, points), index=encoder.names)
+            pd.DataFrame(importances(function, points), index=encoder.names)
             for points, function, encoder in zip(*parts, strict=False)
         )
         return f, g
@@ -230,6 +233,12 @@ class ConditionalKernelCCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
         """The Hilbert–Schmidt norm of the empirical NCCCO, over all its components."""
         check_is_fitted(self)
         return self._solution.hs_norm()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return storage.pack(super().__getstate__())
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(storage.unpack(state))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

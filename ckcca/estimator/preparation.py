@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ckcca.estimator import tuning
-from ckcca.estimator.bandwidths import with_automatic_gamma
-from ckcca.estimator.encoding import Encoder
-from ckcca.estimator.inputs import BLOCKS, Columns
-from ckcca.estimator.learned import LearnedBlock, LearnedKernel
-from ckcca.estimator.levels import Levels
-from ckcca.estimator.parameters import (
+from ckcca.estimator.conditioning.absent import NoZ
+from ckcca.estimator.conditioning.fixed_kernel import FixedKernel, with_given_kernel
+from ckcca.estimator.conditioning.interface import Conditioning
+from ckcca.estimator.conditioning.learned import LearnedKernel, LearnedZ
+from ckcca.estimator.conditioning.regression.learning import tuning_sample
+from ckcca.estimator.data.encoding import Encoder
+from ckcca.estimator.data.parameters import (
     check_kernel,
     is_auto,
     make_epsilon,
@@ -19,25 +19,29 @@ from ckcca.estimator.parameters import (
     per_block,
     standardizes,
 )
-from ckcca.estimator.problem import Block, RowIndices, sample_rows
-from ckcca.estimator.regression.learning import tuning_sample
-from ckcca.estimator.sample import TuningSample
+from ckcca.estimator.data.reading import BLOCKS, Columns
+from ckcca.estimator.data.rows import RowIndices
+from ckcca.estimator.features.blocks import Block
+from ckcca.estimator.tuning.bandwidths import with_automatic_gamma
+from ckcca.estimator.tuning.epsilons import with_epsilons, with_z_epsilon
+from ckcca.estimator.tuning.sample import TuningSample
+from ckcca.estimator.tuning.z_kernel import learn_z
 from ckcca.operators.kernels import DistanceKernel
+from ckcca.operators.moments import Array
 
 _KEPT_ROWS, _KEPT_VALUES = 100_000, 2**20
 
 
 class Prepared(NamedTuple):
-    """`sides` are X and Y. `z` is None without a Z that varies.
+    """`sides` are X and Y. `z_points` is None without a Z that varies.
 
-    `levels` are those of a Z that only sorts rows into many groups. The `kept` rows stay with the
-    fit, for its partial correlations.
+    The `kept` rows stay with the fit, for its partial correlations.
     """
 
     encoders: list[Encoder]
     sides: list[Block]
-    z: Block | LearnedBlock | None
-    levels: Levels | None
+    z: Conditioning
+    z_points: Array | None
     tuned_on: TuningSample | None
     kept: TuningSample
 
@@ -76,41 +80,39 @@ def prepare(
         epsilon = make_epsilon(epsilon, parameters["theta"], len(points), name)
         blocks.append(Block(points, kernel, epsilon))
 
-    sides, free = blocks[:2], [is_auto(epsilon) for epsilon in epsilons[: len(blocks)]]
-    z: Block | LearnedBlock | None = blocks[2] if len(blocks) == 3 else None
-    learns = bool(z and is_auto(gammas[2]) and isinstance(z.kernel, DistanceKernel))
-    if z and isinstance(gammas[2], LearnedKernel):
-        z = _passed_back(blocks[2], gammas[2], free[2])
-    levels = Levels.of(z) if isinstance(z, Block) and not learns else None
+    sides, total = blocks[:2], len(tables[0])
+    free = [is_auto(epsilon) for epsilon in epsilons[: len(blocks)]]
+    z: Conditioning = NoZ()
+    learns = False
+    if len(blocks) == 3:
+        learns = is_auto(gammas[2]) and isinstance(blocks[2].kernel, DistanceKernel)
+        if isinstance(gammas[2], LearnedKernel):
+            z = _passed_back(blocks[2], gammas[2], free[2])
+        elif not learns:
+            z = with_given_kernel(blocks[2])
 
-    def draw(size: int) -> TuningSample:
-        total = len(tables[0])
-        chosen = (
-            levels.sample(size, rng) if levels and size < total else sample_rows(total, size, rng)
-        )
-        return TuningSample(sides, chosen, groups, seed)
-
-    sample = draw(len(rows)) if learns or any(free) else None
-    if sample:
-        # A faulty kernel of X or Y is named before one of Z.
-        _ = sample.sides
+    sample = None
+    if learns or any(free):
+        sample = TuningSample(sides, z.sample_rows(total, len(rows), rng), groups, seed)
         if learns:
-            z = tuning.learn_z(sides, blocks[2], sample, groups, seed)
-            z = z if free[2] else replace(z, epsilon=blocks[2].epsilon)
-        elif isinstance(z, Block) and free[2]:
-            z = tuning.with_z_epsilon(z, sample)
-            levels = levels and Levels(z, levels.labels)
+            learned = learn_z(sides, blocks[2], sample, groups)
+            z = learned if free[2] else replace(learned, epsilon=blocks[2].epsilon)
+        elif isinstance(z, FixedKernel) and free[2]:
+            z = with_given_kernel(with_z_epsilon(z.block, sample))
         sample.condition_on(z)
         if any(free[:2]):
-            sides = tuning.with_epsilons(sides, free[:2], sample)
+            sides = with_epsilons(sides, free[:2], sample)
+
     columns = sum(table.shape[1] for table in tables)
-    kept = draw(max(len(rows), min(_KEPT_ROWS, _KEPT_VALUES // columns)))
+    size = max(len(rows), min(_KEPT_ROWS, _KEPT_VALUES // columns))
+    kept = TuningSample(sides, z.sample_rows(total, size, rng), groups, seed)
     kept.condition_on(z)
-    return Prepared(encoders, sides, z, levels, sample, kept)
+    z_points = blocks[2].points if len(blocks) == 3 else None
+    return Prepared(encoders, sides, z, z_points, sample, kept)
 
 
-def _passed_back(z: Block, kernel: LearnedKernel, free_epsilon: bool) -> LearnedBlock:
+def _passed_back(z: Block, kernel: LearnedKernel, free_epsilon: bool) -> LearnedZ:
     if kernel.layout != (z.kernel.columns, set(z.kernel.levels)):
         raise ValueError("gamma for Z is a kernel that was learned on a Z with other columns.")
     epsilon = 1 / (len(z.points) * kernel.scale) if free_epsilon else z.epsilon
-    return LearnedBlock(z.points, kernel, epsilon)
+    return LearnedZ(z.points, kernel, epsilon)

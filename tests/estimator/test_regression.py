@@ -10,8 +10,8 @@ from reference import centred, matrix_power
 from sklearn.metrics.pairwise import rbf_kernel
 
 from ckcca import ConditionalKernelCCA
-from ckcca.estimator.regression.evidence import Evidence
-from ckcca.estimator.regression.ridge import Ridge
+from ckcca.estimator.conditioning.regression.evidence import Evidence
+from ckcca.estimator.conditioning.regression.ridge import Ridge
 
 
 @pytest.fixture
@@ -69,7 +69,7 @@ def test_absorbed_levels_equal_written_ones_in_chunks(sites, monkeypatch):
     x, y, z = sites
     model = ConditionalKernelCCA().fit(x, y, z)
     points, design = model._encoders[2].encode(z), model.gamma_[2].designs[0].index.design
-    monkeypatch.setattr("ckcca.estimator.regression.ridge._CHUNK", 64)
+    monkeypatch.setattr("ckcca.estimator.conditioning.regression.ridge._CHUNK", 64)
     assert design.level_weight
     ridge, maker = Ridge(design, points, 0.3), residual_maker(design, points, 0.3)
     assert_allclose(ridge.residual(y), maker @ y, atol=1e-8)

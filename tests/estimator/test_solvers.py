@@ -116,7 +116,7 @@ def test_score_is_the_covariance_left_by_the_training_regression(draw, solver):
 @pytest.mark.parametrize("name", ["rbf", "polynomial", "delta"])
 def test_many_groups_of_unequal_size_match_the_dense_formula(draw, rng, name, monkeypatch):
     # Small chunks, so that the largest group spans several.
-    monkeypatch.setattr("ckcca.estimator.levels.CHUNK_ROWS", 32)
+    monkeypatch.setattr("ckcca.estimator.conditioning.levels.CHUNK_ROWS", 32)
     site = np.maximum(rng.integers(-60, 200, size=400), 0)
     x, y = (block + np.sin(site)[:, None] for block in draw(400)[:2])
     options = {"kernel": ("rbf", "rbf", name), "epsilon": (1e-2, 1e-2, 1e-3)}

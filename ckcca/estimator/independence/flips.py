@@ -9,8 +9,7 @@ from functools import reduce
 import numpy as np
 from scipy.special import gammaincc
 
-from ckcca.estimator.problem import RowIndices
-from ckcca.estimator.regression.ridge import add_level_sums
+from ckcca.estimator.data.rows import RowIndices, add_level_sums
 from ckcca.operators.moments import Array
 
 # Values of u that are held at once, and the fewest units that may hold them.

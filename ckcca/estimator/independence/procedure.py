@@ -5,15 +5,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.utils import check_random_state
 
-from ckcca.estimator.diagnostics import warn_if_z_remains
-from ckcca.estimator.encoding import Encoder
+from ckcca.estimator.conditioning.regression.learning import MOST_TARGETS, as_numbers, tuning_sample
+from ckcca.estimator.conditioning.regression.search import Search
+from ckcca.estimator.conditioning.regression.views import SCORES, Views
+from ckcca.estimator.data.encoding import Encoder
+from ckcca.estimator.data.reading import Columns, as_table, check_rows, read_groups
+from ckcca.estimator.data.rows import RowIndices
 from ckcca.estimator.independence import flips
 from ckcca.estimator.independence.sides import BlockResiduals, Remover, Residuals
-from ckcca.estimator.inputs import Columns, as_table, check_rows, read_groups
-from ckcca.estimator.problem import RowIndices
-from ckcca.estimator.regression.learning import MOST_TARGETS, as_numbers, tuning_sample
-from ckcca.estimator.regression.search import Search
-from ckcca.estimator.regression.views import SCORES, Views
+from ckcca.estimator.inspection.removal import warn_if_z_remains
 from ckcca.estimator.threads import serial_blas
 from ckcca.operators.moments import Array
 
@@ -75,7 +75,7 @@ def conditional_independence_test(
             return IndependenceResult(0.0, 1.0)
         weights = None
         if np.ptp(z, axis=0).any():
-            scores = Views(z, sample, levels).whole(z, SCORES)
+            scores = Views.of(z, sample, levels).whole(z, SCORES)
             weights = remover.smooth_features(scores, levels)
             left = [side.plain.values[sample, :MOST_TARGETS] for side in (x, y)]
             warn_if_z_remains(z[sample], left, None if groups is None else groups[sample], 3)

@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ckcca.estimator.basis import Components
-from ckcca.estimator.problem import Block, RowIndices
-from ckcca.estimator.regression.learning import MOST_TARGETS, locate
-from ckcca.estimator.regression.ridge import Ridge, level_sums
-from ckcca.estimator.regression.search import Choice, Search
-from ckcca.estimator.regression.terms import FLOOR
-from ckcca.estimator.regression.views import VALUES, Views
+from ckcca.estimator.conditioning.regression.learning import MOST_TARGETS, locate
+from ckcca.estimator.conditioning.regression.ridge import Ridge
+from ckcca.estimator.conditioning.regression.search import Choice, Search
+from ckcca.estimator.conditioning.regression.terms import FLOOR
+from ckcca.estimator.conditioning.regression.views import VALUES, Views
+from ckcca.estimator.data.rows import RowIndices, level_sums
+from ckcca.estimator.features.basis import Components
+from ckcca.estimator.features.blocks import Block
 from ckcca.operators.kernels import Linear, Rbf
 from ckcca.operators.moments import Array
 from ckcca.operators.nccco import Eigensystem
@@ -94,7 +95,7 @@ class Remover:
         return basis.expansion(slice(_FEATURES), scale)(points)
 
     def _functions(self, columns: Array) -> Array:
-        scaled = Views(columns, self._sample).whole(columns, VALUES)
+        scaled = Views.of(columns, self._sample).whole(columns, VALUES)
         joint = self.smooth_features(scaled, {})
         if columns.shape[1] == 1:
             return joint

@@ -1,0 +1,1 @@
+"""The ways of removing Z. The solvers see them only through `interface.Conditioning`."""

@@ -1,0 +1,101 @@
+"""The marginal likelihood of a sum of kernels, for targets that each have their own noise."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import lapack
+
+from ckcca.estimator.conditioning.regression.terms import FLOOR
+from ckcca.estimator.data.rows import RowIndices, design_effect, level_sums
+from ckcca.operators.moments import Array
+
+# What a weight may make of its term's largest eigenvalue, in units of the noise.
+_SIGNALS = np.geomspace(0.1, 1e9, 48)[:, None]
+
+
+class Offer(NamedTuple):
+    gain: float
+    weight: float
+    coefficients: Array
+
+
+class Evidence:
+    """A Gaussian process regression. The levels in `labels` are a term that is never written."""
+
+    def __init__(
+        self, targets: Array, labels: RowIndices | None, groups: RowIndices | None
+    ) -> None:
+        self.targets, self._labels, self._groups = targets - targets.mean(axis=0), labels, groups
+        # A little noise in every target ends the search on exact data.
+        self._floor = FLOOR * np.square(self.targets).sum(axis=0) + ~self.targets.any(axis=0)
+        self.features, self._owners = np.ones((1, len(targets))), np.zeros(1, dtype=np.intp)
+        # The first term is the intercept.
+        self.weights, self.level_weight = np.array([np.inf]), 0.0
+        self._solve()
+
+    def offer(self, term: Array, levels: bool = False, robust: bool = False) -> Offer:
+        """For (features, rows). `levels` are judged on every row, as they may be the groups."""
+        within = self._within(term.T)
+        overlap = self._root @ (self.features @ within)
+        sparsity, axes = np.linalg.eigh(term @ within - overlap.T @ overlap)
+        sparsity, quality = sparsity.clip(0), axes.T @ (term @ self.residuals)
+        rows = len(within) - 1 if levels else self.rows
+        gain, weight, coefficients = self._best(sparsity, quality, self.energy, rows)
+        coefficients = axes @ coefficients
+        if robust and gain > 1:
+            # Noise that is large just where the term is flexible must not pass for signal. What
+            # the term predicts of a row that is left out is not noise.
+            leverage = 1 / ((squares := term**2).sum(axis=1) + 1 / weight) @ squares
+            given_up = self._within(self.features.T @ (self._root.T @ (overlap @ coefficients)))
+            left = self.residuals - within @ coefficients + given_up
+            held_out = left / (1 + FLOOR - leverage[:, None])
+            noise = np.minimum(leverage @ self.residuals**2, leverage @ held_out**2)
+            local = np.maximum(noise / leverage.mean() / self.energy, 1)
+            gain = self._best(sparsity, quality / local**0.5, self.energy, rows).gain
+        return Offer(gain, weight, coefficients)
+
+    def add(self, term: Array, weight: float) -> None:
+        self.features = np.vstack([self.features, term])
+        self._owners = np.append(self._owners, np.full(len(term), len(self.weights)))
+        self.weights = np.append(self.weights, weight)
+        self._solve()
+
+    def reweigh(self) -> None:
+        """One of MacKay's updates of all weights, and a search for the levels' weight."""
+        settled = 1 - np.square(self._root).sum(axis=0) / self.weights[self._owners]
+        sizes = (self._coefficients**2 / self.energy).mean(axis=1) * self.rows
+        parts = settled, sizes, np.square(self.features).sum(axis=1)
+        freedom, size, trace = (np.bincount(self._owners, part)[1:] for part in parts)
+        self.weights[1:] = np.clip(size / np.maximum(freedom, FLOOR), FLOOR, _SIGNALS[-1] / trace)
+        if self._labels is not None:
+            left = self.targets - self.features.T @ self._coefficients
+            energy = self.energy + np.einsum("ij,ij->j", left, left - self.residuals)
+            counts, sums = np.bincount(self._labels), level_sums(self._labels, left)
+            offer = self._best(counts, sums, energy, len(left) - 1)
+            self.level_weight = offer.weight * (offer.gain > 1)
+        self._solve()
+
+    def _best(self, sparsity: np.ndarray, quality: Array, energy: Array, rows: float) -> Offer:
+        """The weight that gains most, from the factors of Tipping and Faul's fast selection."""
+        weights = _SIGNALS / max(sparsity.max(initial=0), FLOOR)
+        filters = weights / (1 + weights * sparsity)
+        left = np.maximum(energy - filters @ quality**2, self._floor) / energy
+        cost = len(energy) * np.log1p(weights * sparsity).sum(axis=1)
+        best = np.argmax(gains := -(rows * np.log(left).sum(axis=1) + cost) / 2)
+        return Offer(gains[best], weights[best, 0], filters[best, :, None] * quality)
+
+    def _within(self, values: Array) -> Array:
+        """The values less their levels' shrunken means."""
+        if self._labels is None or not self.level_weight:
+            return values
+        counts = np.bincount(self._labels)[:, None] + 1 / self.level_weight
+        return values - (level_sums(self._labels, values) / counts)[self._labels]
+
+    def _solve(self) -> None:
+        within, prior = self._within(self.features.T), np.diag(1 / self.weights[self._owners])
+        self._root = lapack.dtrtri(np.linalg.cholesky(self.features @ within + prior), lower=1)[0]
+        self._coefficients = self._root.T @ (self._root @ (within.T @ self.targets))
+        self.residuals = self._within(self.targets) - within @ self._coefficients
+        self.energy = np.abs(np.einsum("ij,ij->j", self.targets, self.residuals)) + self._floor
+        self.redundancy = design_effect(self.residuals / np.sqrt(self.energy), self._groups)
+        self.rows = (len(self.targets) - 1) / self.redundancy

@@ -1,0 +1,81 @@
+"""Two views of each column: its values on a robust scale, and its normal scores."""
+
+from collections.abc import Container, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from ckcca.operators.moments import Array
+
+# A distance in spreads beyond which values are far apart.
+FAR = 6
+VALUES, SCORES = VIEWS = range(2)
+
+
+def coordinates(columns: Iterable[int], view: int) -> tuple[int, ...]:
+    return tuple(2 * int(j) + view for j in columns)
+
+
+def spread(column: Array) -> float:
+    """A standard deviation that is deaf to outliers and, counting each value once, to ties."""
+    values = np.unique(column)
+    return float(np.median(np.abs(values - np.median(values))) / ndtri(3 / 4)) or 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Views:
+    """Coordinate 2j is column j, and 2j + 1 its normal scores. A category keeps its code.
+
+    `maps` holds the knots of each coordinate's piecewise linear map.
+    """
+
+    maps: dict[int, tuple[Array, Array]]
+
+    @classmethod
+    def of(cls, points: Array, sample: Any = np.s_[:], levels: Container[int] = ()) -> "Views":
+        maps = {}
+        for j, column in enumerate(points.T):
+            if j not in levels:
+                maps[2 * j + VALUES] = _scaled(column[sample], column)
+                maps[2 * j + SCORES] = _scores(column[sample])
+        return cls(maps)
+
+    def whole(self, points: Array, view: int) -> Array:
+        return self(points, coordinates(range(points.shape[1]), view))
+
+    def __call__(
+        self, points: Array, at: Sequence[int] | None = None, known: dict[int, Array] | None = None
+    ) -> Array:
+        """`known` keeps the mapped coordinates, for later calls on the same points."""
+        wanted = range(2 * points.shape[1]) if at is None else at
+        viewed = np.empty((len(points), len(wanted)), order="F")
+        for out, i in zip(viewed.T, wanted, strict=True):
+            knots, column = self.maps.get(i), points[:, i // 2]
+            if known and i in known:
+                out[:] = known[i]
+            else:
+                out[:] = np.interp(column, *knots) if knots else column
+            if knots and known is not None:
+                known[i] = out
+        return viewed
+
+
+def _scaled(sample: Array, column: Array) -> tuple[Array, Array]:
+    """Clipped past the last value that no wide gap parts from the bulk, however heavy the tail."""
+    centre, scale = np.median(values := np.unique(sample)), spread(sample)
+    limits = FAR**2 * np.maximum(distances := np.sort(np.abs(values - centre)), scale)
+    limit = limits[np.argmax(np.append(distances[1:], np.inf) > limits)]
+    distances = np.abs(column - centre)
+    ends = np.array([-1, 1]) * (distances.max(where=distances <= limit, initial=0) + FAR * scale)
+    return centre + ends, ends / scale
+
+
+def _scores(column: Array) -> tuple[Array, Array]:
+    """Through √rows knots: a knot at every row would make smooth functions of it rough."""
+    ordered, rows = np.sort(column), len(column)
+    levels = ndtr(np.linspace(-1, 1, int(rows**0.5) + 1) * ndtri(1 / (2 * rows)))
+    knots = np.unique(ordered[(levels * rows).astype(int)])
+    ranks = np.searchsorted(ordered, knots) + np.searchsorted(ordered, knots, "right")
+    return knots, ndtri(ranks / (2 * rows))

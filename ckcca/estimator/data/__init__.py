@@ -1,0 +1,1 @@
+"""From the user's tables and parameters to checked numbers."""

@@ -1,0 +1,207 @@
+"""Low-rank features of one block, by randomly pivoted Cholesky factorisation."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.linalg import lapack
+
+from ckcca.estimator.data.rows import RowIndices, sample_rows
+from ckcca.estimator.features.blocks import Block, Expansion
+from ckcca.operators.kernels import Kernel, squared_norms
+from ckcca.operators.moments import Array, Covariances
+from ckcca.operators.nccco import Eigensystem
+
+CHUNK_ROWS = 2048
+
+# A residual below this share of its row's k(x, x) is rounding, and unsafe as a pivot.
+ROUNDING_SHARE = 1e-13
+_INDEFINITE_SHARE = 1e-3
+_POOL_ROWS = 4096
+_TRIM_ROWS = 32768
+# Within a batch, a pivot far below the batch's first would amplify rounding.
+_PIVOT_RANGE = 1e-2
+
+
+class Basis:
+    """An orthonormal basis within the span of k(·, x) over some landmark rows.
+
+    The features of a row are its coordinates in that basis, and its residual is the part of
+    k(x, x) that they miss. Growing the basis only appends features.
+    """
+
+    def __init__(self, block: Block, rng: np.random.Generator) -> None:
+        self.block = block
+        self._rng = rng
+        self.support: RowIndices = np.empty(0, dtype=np.intp)
+        self.landmarks = block.points[:0]
+        self._whitening = np.empty((0, 0))
+
+    @property
+    def rank(self) -> int:
+        return len(self._whitening)
+
+    def write_features(self, points: Array, out: Array) -> Array:
+        """Fill `out`, of shape (rank, len(points)), and return the residuals."""
+        if self.rank:
+            values, band = self.block.kernel(self.landmarks, points), max(128, self.rank // 8)
+            # Until it is trimmed the whitening is triangular, and bands skip most of its zeros.
+            for rows in (slice(start, start + band) for start in range(0, self.rank, band)):
+                used = np.flatnonzero(self._whitening[rows].any(axis=0))[-1] + 1
+                np.matmul(self._whitening[rows, :used], values[:used], out=out[rows])
+        return self.block.kernel.diagonal(points) - squared_norms(out.T)
+
+    def expansion(self, weights: Array, mean: Array) -> Expansion:
+        """The functions x ↦ (features(x) − mean) @ weights."""
+        dual = self._whitening.T @ weights
+        return Expansion(self.block.kernel, self.support, self.landmarks, dual, -mean @ weights)
+
+    def grow_to(self, target: float, max_rank: int) -> bool:
+        """Grow until the mean residual on a sample is below `target`; false if `max_rank` stops it.
+
+        Ever larger samples catch the tails that a small one misses, so that the solver's pass
+        over all rows seldom has to be repeated.
+        """
+        rows = len(self.block.points)
+        size = max(_POOL_ROWS, 4 * max_rank)
+        pool = sample_rows(rows, size, self._rng)
+        self.grow(pool, target if size >= rows else target / 2, max_rank)
+        largest = min(rows, max(8 * size, rows // 8))
+        while size < largest and self.rank < max_rank:
+            size = min(8 * size, largest)
+            sample = sample_rows(rows, size, self._rng)
+            residuals = np.concatenate([missed for _, missed in self._chunks(sample)])
+            self.repair(sample, residuals, target, max_rank)
+        covered = self.rank < max_rank
+        if covered and rows >= 2 * _TRIM_ROWS:
+            self._trim(target / 2)
+        return covered
+
+    def _trim(self, allowance: float) -> None:
+        """Turn to principal axes, and drop the last ones up to a mean residual of `allowance`.
+
+        The tails need many landmarks but little rank, and a pass costs the square of the rank.
+        """
+        rows = len(self.block.points)
+        sample = sample_rows(rows, _TRIM_ROWS, self._rng)
+        # The landmarks stand for the rare rows that the sample lacks.
+        moment = sum(f @ f.T for f, _ in self._chunks(np.append(sample, self.support)))
+        energies, axes = Eigensystem.of(np.divide(moment, len(sample)))
+        self._whitening = axes[:, np.cumsum(energies) > allowance].T[::-1] @ self._whitening
+
+    def repair(self, rows: RowIndices, residuals: Array, target: float, max_rank: int) -> None:
+        """Grow, given the residuals of many rows, on a weighted pool of the worst of them."""
+        residuals = np.maximum(residuals, 0)
+        if residuals.mean() > target / 2:
+            chances = np.minimum(1, residuals * (max(_POOL_ROWS, 4 * max_rank) / residuals.sum()))
+            drawn = self._rng.random(len(rows)) < chances
+            self.grow(rows[drawn], target / 3, max_rank, 1 / (len(rows) * chances[drawn]))
+
+    def grow(
+        self, pool: RowIndices, target: float, max_rank: int, weights: Array | None = None
+    ) -> Array:
+        """Add pivots from `pool` until its weighted mean residual is below `target`.
+
+        Returns the pool's features, of shape (rank, len(pool)).
+        """
+        kernel, points = self.block.kernel, self.block.points[pool]
+        weights = np.full(len(pool), 1 / len(pool)) if weights is None else weights
+        features = np.empty((max(self.rank, min(max_rank, self.rank + len(pool))), len(pool)))
+        residuals = self.write_features(points, features[: self.rank])
+        diagonal = np.abs(kernel.diagonal(points))
+        while True:
+            if (residuals < -_INDEFINITE_SHARE * np.maximum(diagonal, diagonal.mean())).any():
+                raise self.block.indefinite()
+            mass = np.where(residuals > ROUNDING_SHARE * diagonal, residuals * weights, 0)
+            excess = mass.sum() - target
+            if excess <= 0 or self.rank == len(features):
+                return features[: self.rank]
+
+            # Drawing in proportion to the residual, unlike taking the largest, spends no rank
+            # on outliers that matter little.
+            draws = self._rng.random(np.clip(self.rank // 2, 32, 128)) * mass.sum()
+            candidates = np.unique(np.searchsorted(np.cumsum(mass)[:-1], draws))
+            known = features[: self.rank]
+            pivots, inverse = self._pick(points[candidates], known[:, candidates])
+            if not len(pivots):
+                return known
+            pivots = candidates[pivots[: len(features) - self.rank]]
+            inverse = inverse[: len(pivots), : len(pivots)]
+            new = inverse @ (kernel(points[pivots], points) - known[:, pivots].T @ known)
+            squares = new**2
+            needed = 1 + np.searchsorted(np.cumsum(squares @ weights), excess)
+            new, pivots = new[:needed], pivots[:needed]
+            features[self.rank : self.rank + len(new)] = new
+            residuals -= squares[:needed].sum(axis=0)
+            residuals[pivots] = 0
+            self._append(pool[pivots], inverse[:needed, :needed], known[:, pivots])
+
+    def _pick(self, candidates: Array, known: Array) -> tuple[RowIndices, Array]:
+        """The candidates worth keeping, and the inverse Cholesky factor of their residual Gram."""
+        gram = self.block.kernel(candidates, candidates)
+        left = gram - known.T @ known
+        floor = _PIVOT_RANGE * left.diagonal().max()
+        if floor <= 0:
+            return np.empty(0, dtype=np.intp), left
+        # Pivots tie, and their last bits depend on a column's units. A tilt decides instead.
+        tilt = np.linspace(1, 0.999, len(left))
+        factor, order, rank, _ = lapack.dpstrf(tilt[:, None] * left * tilt, tol=floor, lower=True)
+        pivots, inverse = order[:rank] - 1, lapack.dtrtri(factor[:rank, :rank], lower=True)[0]
+        return pivots, np.tril(inverse) * tilt[pivots]
+
+    def _append(self, rows: RowIndices, inverse: Array, known: Array) -> None:
+        self.support = np.append(self.support, rows)
+        self.landmarks = self.block.points[self.support]
+        (rank, width), old = self._whitening.shape, self._whitening
+        self._whitening = np.zeros((rank + len(rows), width + len(rows)))
+        self._whitening[:rank, :width] = old
+        self._whitening[rank:] = np.hstack([-inverse @ (known.T @ old), inverse])
+
+    def _chunks(self, rows: RowIndices) -> Iterator[tuple[Array, Array]]:
+        """The features and residuals of these rows, a chunk at a time."""
+        for chunk in np.split(rows, range(CHUNK_ROWS, len(rows), CHUNK_ROWS)):
+            features = np.empty((self.rank, len(chunk)))
+            yield features, self.write_features(self.block.points[chunk], features)
+
+
+class Components(NamedTuple):
+    """A block's centred low-rank features on their principal axes, largest variance first.
+
+    `scores` has shape (rows, rank). `total_variance` includes what the rank leaves out.
+    """
+
+    basis: Basis
+    mean: Array
+    axes: Array
+    variances: Array
+    scores: Array
+    total_variance: float
+
+    @classmethod
+    def of(
+        cls, block: Block, residual_share: float, max_rank: int, rng: np.random.Generator
+    ) -> "Components":
+        basis, rows = Basis(block, rng), len(block.points)
+        size = block.kernel.diagonal(block.points).mean()
+        features = basis.grow(np.arange(rows), residual_share * size, max_rank)
+        mean = features.mean(axis=1)
+        features -= mean[:, None]
+        variances, axes = Eigensystem.of(features @ features.T / rows)
+        variances, axes = variances[::-1], np.ascontiguousarray(axes[:, ::-1])
+        # A constant block has no variance, and then any positive ε serves.
+        total = max(size - mean @ mean, 1e-5 * size) or 1.0
+        return cls(basis, mean, axes, variances, (axes.T @ features).T, total)
+
+    @property
+    def kernel(self) -> Kernel:
+        return self.basis.block.kernel
+
+    def expansion(self, kept: Any, scale: Array | float) -> Expansion:
+        """The scores on the `kept` axes, times `scale`, as functions of any row."""
+        return self.basis.expansion(self.axes[:, kept] * scale, self.mean)
+
+
+def leading_features(full: Covariances, x: int, y: int, z: int = 0) -> Covariances:
+    """The covariances that bases of these smaller ranks would have given."""
+    shapes = ((x, x), (y, y), (z, z), (y, x), (y, z), (z, x))
+    return Covariances(*(part[:a, :b] for part, (a, b) in zip(full, shapes, strict=True)))

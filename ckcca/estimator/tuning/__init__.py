@@ -1,0 +1,1 @@
+"""Choosing the bandwidths, the ε and the kernel on Z, on a sample of the rows."""
