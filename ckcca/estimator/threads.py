@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import cache
 from threading import Lock
 from typing import TypeVar
@@ -18,25 +18,30 @@ def _blas() -> ThreadpoolController:
 
 
 class _SharedLimit:
-    """BLAS's thread count is global, so the first in lowers it and the last out restores it."""
+    """BLAS's thread count is global, so only one call at a time may lower it.
+
+    That call also restores it, since threadpoolctl ignores a change from any other thread. Calls
+    that overlap with it leave the count alone.
+    """
 
     def __init__(self) -> None:
-        self._lock, self._restore, self._holders, self._allowed = Lock(), ExitStack(), 0, 1
+        self._lock, self._lowered, self._allowed = Lock(), False, 1
 
     @contextmanager
     def hold(self) -> Iterator[int]:
         with self._lock:
-            if not self._holders:
+            first = not self._lowered
+            if first:
                 self._allowed = max((lib["num_threads"] for lib in _blas().info()), default=1)
-                self._restore.enter_context(_blas().limit(limits=1))
-            self._holders += 1
-        try:
+                self._lowered = True
+        if not first:
             yield self._allowed
+            return
+        try:
+            with _blas().limit(limits=1):
+                yield self._allowed
         finally:
-            with self._lock:
-                self._holders -= 1
-                if not self._holders:
-                    self._restore.close()
+            self._lowered = False
 
 
 # numpy's and scipy's BLAS threads fight for the cores when small calls alternate.

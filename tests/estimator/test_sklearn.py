@@ -1,7 +1,9 @@
 """The estimator as a scikit-learn citizen."""
 
+import os
 import pickle
-from contextlib import ExitStack
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -13,10 +15,8 @@ from sklearn.model_selection import GridSearchCV, GroupKFold, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import parametrize_with_checks
-from threadpoolctl import threadpool_info, threadpool_limits
 
 from ckcca import ConditionalKernelCCA
-from ckcca.estimator.threads import serial_blas
 
 
 @parametrize_with_checks([ConditionalKernelCCA()])
@@ -91,18 +91,43 @@ def test_cross_validation_routes_groups_to_the_splitter_and_the_fit(draw):
     assert runs["estimator"][0].epsilon_ == direct.epsilon_
 
 
-def test_overlapping_fits_leave_blas_as_it_was():
-    def counts():
-        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+OVERLAPPING_CALLS = """
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
 
-    with threadpool_limits(2, "blas"), ExitStack() as first, ExitStack() as second:
-        first.enter_context(serial_blas())
-        second.enter_context(serial_blas())
-        # As when the thread that started first also ends first.
-        first.close()
-        assert counts() == {1}
-        second.close()
-        assert counts() == {2}
+from threadpoolctl import threadpool_info
+
+from ckcca.estimator.threads import serial_blas
+
+def counts():
+    return [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]
+
+def first():
+    with serial_blas():
+        during = counts()
+        first_in.set()
+        second_in.wait()
+    first_out.set()
+    return during
+
+def second():
+    first_in.wait()
+    with serial_blas():
+        second_in.set()
+        first_out.wait()
+
+before, first_in, second_in, first_out = counts(), Event(), Event(), Event()
+with ThreadPoolExecutor(2) as pool:
+    calls = [pool.submit(first), pool.submit(second)]
+assert set(calls[0].result()) == {1}
+assert counts() == before, (before, counts())
+"""
+
+
+def test_calls_that_overlap_in_two_threads_leave_blas_as_it_was():
+    # In a new process, since a limit set by this one would keep other threads from changing it.
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "2"}
+    subprocess.run([sys.executable, "-c", OVERLAPPING_CALLS], env=environment, check=True)
 
 
 @pytest.mark.parametrize("solver", ["exact", "low_rank"])
