@@ -21,23 +21,27 @@ from scipy.stats import binom
 
 from benchmarks.measure import Row, print_table, seconds, seconds_and_peak_mb
 from ckcca import UnlearnedZWarning, conditional_independence_test
-from ckcca.calibration.fresh_nulls import FRESH_NULLS
-from ckcca.calibration.laws import Blocks, Sampler
-from ckcca.calibration.links import FRESH_LINKS, LINKS
-from ckcca.calibration.nulls import NULLS
+from ckcca.calibration.laws import Dataset, DatasetSampler
+from ckcca.calibration.links import LINKS, UNCORRELATED_LINKS
+from ckcca.calibration.nulls import NAMED_NULLS, NULLS
+from ckcca.calibration.random_functions import HARD_FUNCTIONS
+from ckcca.calibration.random_links import RANDOM_LINKS, additive, correlated_noises
+from ckcca.calibration.random_nulls import RANDOM_NULLS, noisy_functions
 from ckcca.calibration.trials import Trials
 
 # Samples of each null at each m, and how many of them KCI and RCIT get.
-SAMPLES = {100: (100, 20, 20), 400: (100, 10, 10), 2000: (40, 1, 5), 20_000: (15, 0, 2)}
+SAMPLES = {100: (20, 20, 20), 400: (10, 10, 10), 2000: (5, 1, 5)}
+# Samples of each generated kind of null at each m.
+GENERATED_SAMPLES = {100: 80, 1000: 30, 10_000: 8}
 # Random graphs for each test.
 GRAPHS = (50, 40, 50)
 
 
-def ours(draw: Blocks) -> float:
+def ours(draw: Dataset) -> float:
     return conditional_independence_test(*draw).pvalue
 
 
-def peer(conditional: type, marginal: type, draw: Blocks) -> float:
+def peer(conditional: type, marginal: type, draw: Dataset) -> float:
     """The peers take numbers alone, so categories become codes, and groups are ignored."""
     frames = (pd.DataFrame(block) for block in draw[:3] if block is not None)
     blocks = [
@@ -55,13 +59,13 @@ def generators(name: str, m: int, count: int) -> list[Generator]:
 
 
 def pvalues(
-    test: Callable[[Blocks], float], name: str, law: Sampler, m: int, count: int
+    test: Callable[[Dataset], float], name: str, law: DatasetSampler, m: int, count: int
 ) -> np.ndarray:
     return np.array([test(law(rng, m)) for rng in generators(name, m, count)])
 
 
 def calibrated(
-    test: Callable[[Blocks], float], kind: str, name: str, m: int, count: int
+    test: Callable[[Dataset], float], kind: str, name: str, m: int, count: int
 ) -> np.ndarray:
     """P-values on the first draws of the calibration template."""
     trials = Trials(kind, name, (), (m,), seed=1)
@@ -75,26 +79,73 @@ def level_row(m: int, label: str, found: pd.DataFrame) -> str:
     named = ", ".join(f"{name} {rate:.0%}" for name, rate in over.items())
     return (
         f"| {m:,} | {label} | {len(found)} | {rates.mean():.1%} "
-        f"| {rates[list(FRESH_NULLS)].mean():.1%} | {(found < 0.005).mean().mean():.1%} "
+        f"| {(found < 0.005).mean().mean():.1%} "
         f"| {named if label == 'ours' and named else len(over)} |"
     )
 
 
 def level(quick: bool) -> None:
-    print("| m | Test | Samples of each | At 5% | Fresh kinds | At 0.5% | Kinds over 10% |")
-    print("|--:|---|--:|--:|--:|--:|---|")
+    print("| m | Test | Samples of each | At 5% | At 0.5% | Kinds over 10% |")
+    print("|--:|---|--:|--:|--:|---|")
     for m, counts in ({40: (1, 1, 1)} if quick else SAMPLES).items():
         for (label, test), count in zip(TESTS.items(), counts, strict=True):
             if count:
-                found = {name: calibrated(test, "nulls", name, m, count) for name in NULLS}
+                found = {name: calibrated(test, "nulls", name, m, count) for name in NAMED_NULLS}
                 print(level_row(m, label, pd.DataFrame(found)), flush=True)
+
+
+def generated(quick: bool) -> None:
+    """The rejections of each generated kind of null, and of each hard function when shared."""
+    print("| m | Kind | Samples | At 5% | At 0.1% |\n|--:|---|--:|--:|--:|")
+    for m, count in ({40: 1} if quick else GENERATED_SAMPLES).items():
+        kinds = {name: calibrated(ours, "nulls", name, m, count) for name in RANDOM_NULLS}
+        shared = {}
+        for name, kind in HARD_FUNCTIONS.items():
+            law = partial(noisy_functions, kind=kind, sharing=1)
+            shared[f"shared {name}"] = pvalues(ours, name, law, m, count)
+        for label, found in (("All generated", kinds), ("All shared", shared)):
+            for name, p in (found | {label: np.concatenate(list(found.values()))}).items():
+                rates = f"{np.mean(p < 0.05):.1%} | {np.mean(p < 0.001):.1%}"
+                print(f"| {m:,} | {name} | {len(p)} | {rates} |", flush=True)
+
+
+def everyday(quick: bool) -> None:
+    """Our power on the generated kinds of link, and beside a Z that is hard to learn."""
+    print("| Link | m | Samples | Found |\n|---|--:|--:|--:|")
+    cases = [(name, 400 if name.startswith("linked") else 1000) for name in RANDOM_LINKS]
+    for name, m in cases:
+        found = calibrated(ours, "links", name, *((100, 1) if quick else (m, 60)))
+        print(f"| {name} | {m:,} | {len(found)} | {np.mean(found < 0.05):.0%} |", flush=True)
+    for name, kind in HARD_FUNCTIONS.items():
+        law = partial(correlated_noises, response=additive, kind=kind)
+        found = pvalues(ours, f"beside {name}", law, *((100, 1) if quick else (1000, 15)))
+        print(f"| additive, beside {name} | 1,000 | {len(found)} | {np.mean(found < 0.05):.0%} |")
+
+
+def stability(quick: bool) -> None:
+    """How far the seed and the order of the rows move a p-value above 0.001."""
+    factors = []
+    for number, (name, law) in enumerate(list(NULLS.items())[: 2 if quick else None]):
+        m = 2000 if number % 12 == 5 else (88, 300)[number % 2]
+        rng = generators(name, m, 1)[0]
+        blocks, found = law(rng, m), []
+        for seed in range(3):
+            order = rng.permutation(m)
+            moved = (None if block is None else block.take(order, axis=0) for block in blocks)
+            found.append(conditional_independence_test(*moved, random_state=seed).pvalue)
+        if max(found) > 0.001:
+            factors.append((max(found) / min(found), name, m))
+    median = np.median([factor for factor, _, _ in factors])
+    print(f"Of {len(factors)} samples, the median factor is {median:.3f}.")
+    for factor, name, m in sorted(factors, reverse=True)[:4]:
+        print(f"- {name}, {m:,} rows: {factor:.2f}")
 
 
 def power(quick: bool) -> None:
     m, count = (60, 1) if quick else (400, 50)
     print("| Link | Ours | KCI | RCIT | KCI without the link |\n|---|--:|--:|--:|--:|")
     fair = []
-    for name, law in FRESH_LINKS.items():
+    for name, law in UNCORRELATED_LINKS.items():
         rates = [(calibrated(t, "links", name, m, count) < 0.05).mean() for t in TESTS.values()]
         false = (pvalues(TESTS["KCI"], name, partial(law, strength=0), m, count) < 0.05).sum()
         fair += [rates] * bool(false <= binom.ppf(0.95, count, 0.05))
@@ -102,10 +153,10 @@ def power(quick: bool) -> None:
     means = " | ".join(f"{rate:.0%}" for rate in np.reshape(fair, (-1, 3)).mean(axis=0))
     print(f"| Mean of the {len(fair)} where KCI holds its level | {means} | |")
 
-    def idle(rng: Generator, m: int) -> Blocks:
+    def idle(rng: Generator, m: int) -> Dataset:
         (x, y), z = rng.normal(size=(2, m, 11)), rng.normal(size=m)
         x[:, 0], y[:, 0] = z + x[:, 0], z + 0.6 * x[:, 0] + 0.8 * y[:, 0]
-        return Blocks(x, y, z)
+        return Dataset(x, y, z)
 
     found = pvalues(ours, "idle", idle, 500, count // 3 + 1)
     print(f"\nOne pair among ten idle columns: {(found < 0.05).sum()} of {len(found)} found\n")
@@ -119,10 +170,10 @@ def linear(quick: bool) -> None:
     ):
         rho = np.tanh((1.96 + 0.8416) / np.sqrt(m - columns - 3))
 
-        def law(rng: Generator, rows: int, rho: float = rho, columns: int = columns) -> Blocks:
+        def law(rng: Generator, rows: int, rho: float = rho, columns: int = columns) -> Dataset:
             z, (a, b) = rng.normal(size=(rows, columns)), rng.normal(size=(2, rows))
             shared = z.sum(axis=1) / np.sqrt(columns)
-            return Blocks(shared + a, shared + rho * a + np.sqrt(1 - rho**2) * b, z)
+            return Dataset(shared + a, shared + rho * a + np.sqrt(1 - rho**2) * b, z)
 
         rate = (pvalues(ours, "linear", law, 3 * m // 2, count) < 0.05).mean()
         print(f"| {m} | {columns} | {rate:.0%} ± {np.sqrt(rate * (1 - rate) / count):.0%} |")
@@ -150,7 +201,7 @@ class Ours(CIT_Base):
     def __call__(self, x: int, y: int, given: tuple[int, ...] = ()) -> float:
         *columns, key = self.get_formatted_XYZ_and_cachekey(x, y, given)
         if key not in self.pvalue_cache:
-            self.pvalue_cache[key] = ours(Blocks(*(self.data[:, part] for part in columns)))
+            self.pvalue_cache[key] = ours(Dataset(*(self.data[:, part] for part in columns)))
         return self.pvalue_cache[key]
 
 
@@ -182,7 +233,10 @@ def graphs(quick: bool) -> None:
 
 
 register_ci_test("ours", Ours)
-PARTS = {part.__name__: part for part in (speed, power, linear, level, graphs)}
+PARTS = {
+    part.__name__: part
+    for part in (speed, power, everyday, linear, generated, level, stability, graphs)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 
-class Blocks(NamedTuple):
+class Dataset(NamedTuple):
     """The arguments of a test. A block is a vector, a matrix or a frame."""
 
     x: Any
@@ -16,7 +16,7 @@ class Blocks(NamedTuple):
     groups: np.ndarray | None = None
 
 
-Sampler = Callable[[Generator, int], Blocks]
+DatasetSampler = Callable[[Generator, int], Dataset]
 
 
 def frame(**columns: np.ndarray) -> Any:
@@ -26,12 +26,14 @@ def frame(**columns: np.ndarray) -> Any:
     return pd.DataFrame(columns)
 
 
-def from_z(columns: int, sample: str, block: Callable[[Generator, np.ndarray], Any]) -> Sampler:
+def from_z(
+    columns: int, sample: str, block: Callable[[Generator, np.ndarray], Any]
+) -> DatasetSampler:
     """X and Y are drawn apart by `block`, from a Z of shape (columns, m) and this distribution."""
 
-    def law(rng: Generator, m: int) -> Blocks:
+    def law(rng: Generator, m: int) -> Dataset:
         z = getattr(rng, sample)(size=(columns, m))
-        return Blocks(block(rng, z), block(rng, z), z.T)
+        return Dataset(block(rng, z), block(rng, z), z.T)
 
     return law
 

@@ -1,12 +1,13 @@
 """Laws in which X and Y depend on each other given Z, in a nonlinear way."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
-from ckcca.calibration.laws import Blocks
+from ckcca.calibration.laws import Dataset
+from ckcca.calibration.random_links import RANDOM_LINKS
 
 
 class Link(NamedTuple):
@@ -19,10 +20,10 @@ class Link(NamedTuple):
     shared: Callable[[np.ndarray], np.ndarray]
     effect: Callable[..., np.ndarray]
 
-    def __call__(self, rng: Generator, m: int, strength: float = 1.0) -> Blocks:
+    def __call__(self, rng: Generator, m: int, strength: float = 1.0) -> Dataset:
         z, (a, b) = rng.normal(size=(self.columns, m)), rng.normal(size=(2, m))
         x = self.shared(z) + a
-        return Blocks(x, x - a + b + strength * self.effect(x, a, b, z), z.T)
+        return Dataset(x, x - a + b + strength * self.effect(x, a, b, z), z.T)
 
 
 def _line(z: np.ndarray) -> np.ndarray:
@@ -41,7 +42,7 @@ def _first(z: np.ndarray) -> np.ndarray:
     return np.tanh(z[0])
 
 
-DESIGN_LINKS: dict[str, Link] = {
+BASIC_LINKS: dict[str, Link] = {
     "cosine of the noise": Link(1, _line, lambda x, a, b, z: 0.4 * np.cos(2 * a)),
     "cube of the noise": Link(2, _wave, lambda x, a, b, z: 0.07 * a**3),
     "tails of the noise": Link(3, _line, lambda x, a, b, z: 0.6 * (abs(a) > 1)),
@@ -53,9 +54,9 @@ DESIGN_LINKS: dict[str, Link] = {
     "shared spread": Link(1, _line, lambda x, a, b, z: (abs(a) - 0.8) * b / 2),
     "sign set by Z": Link(1, _wave, lambda x, a, b, z: 0.3 * a * np.sign(z[0])),
 }
-# Written after the test's design was fixed. Each effect but the last three has a deviation of
-# about 0.3, and none shows in the linear correlation of the two residuals.
-FRESH_LINKS: dict[str, Link] = {
+# Each effect but the last three has a deviation of about 0.3, and none shows in the linear
+# correlation of the two residuals.
+UNCORRELATED_LINKS: dict[str, Link] = {
     "folded noise": Link(2, _first, lambda x, a, b, z: 0.5 * abs(a)),
     "bump of the noise": Link(3, _line, lambda x, a, b, z: 0.9 * np.exp(-(a**2))),
     "log of the noise": Link(1, _first, lambda x, a, b, z: 0.55 * np.log1p(a**2)),
@@ -67,4 +68,5 @@ FRESH_LINKS: dict[str, Link] = {
     "spread in the tails": Link(2, _first, lambda x, a, b, z: 0.7 * b * (abs(a) > 1)),
     "skew set by the noise": Link(1, _line, lambda x, a, b, z: 0.2 * np.sign(a) * (b**2 - 1)),
 }
-LINKS = DESIGN_LINKS | FRESH_LINKS
+NAMED_LINKS = BASIC_LINKS | UNCORRELATED_LINKS
+LINKS: dict[str, Any] = {**NAMED_LINKS, **RANDOM_LINKS}

@@ -93,7 +93,7 @@ class Trials:
         return fingerprint(first)
 
     def seconds_per_replicate(self) -> float:
-        return len(self.tests) * sum(0.04 + 2e-5 * size for size in self.sizes)
+        return len(self.tests) * sum(0.06 + 1e-4 * size for size in self.sizes)
 
     def megabytes(self, replicates: int) -> float:
         return 150 + 1e-3 * self.sizes[-1]

@@ -94,11 +94,13 @@ class Rbf(DistanceKernel):
         a, b = stretch(a, self._root), stretch(b, self._root)
         a_norms, b_norms = squared_norms(a), squared_norms(b)
         # Two extra columns let one matrix product do all the sums.
-        left, right = (np.ones((a.shape[1] + 2, len(rows))) for rows in (a, b))
-        left[:-2], left[-2], right[:-2], right[-1] = 2 * a.T, -a_norms, b.T, -b_norms
+        left, right = np.empty((a.shape[1] + 2, len(a))), np.empty((a.shape[1] + 2, len(b)))
+        left[:-2], left[-2], left[-1] = 2 * a.T, -a_norms, 1
+        right[:-2], right[-2], right[-1] = b.T, 1, -b_norms
         exponent = left.T @ right
-        far_a, far_b = np.flatnonzero(a_norms > _FAR), np.flatnonzero(b_norms > _FAR)
-        if len(far_a) and len(far_b):
+        far_a = (a_norms > _FAR).nonzero()[0]
+        far_b = (b_norms > _FAR).nonzero()[0] if len(far_a) else far_a
+        if len(far_b):
             exponent[np.ix_(far_a, far_b)] = -scipy.spatial.distance.cdist(
                 a[far_a], b[far_b], "sqeuclidean"
             )

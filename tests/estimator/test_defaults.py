@@ -276,3 +276,29 @@ def test_a_z_too_fine_to_learn_is_pointed_out(rng):
         first_value(x, y, z)
     # The same link has nothing to do with shuffled rows of Z.
     assert first_value(x, y, z[::-1]) > 0.5
+
+
+def test_a_link_that_a_still_learning_regression_could_cause_is_pointed_out(rng):
+    z = rng.normal(size=(1000, 3))
+    inside = np.square(z @ np.triu(np.ones((3, 3)))).sum(axis=1, keepdims=True) < 4
+    x, y = 2 * inside + rng.normal(size=(2, 1000, 1)) / 3
+    hidden = rng.normal(size=x.shape)
+    with pytest.warns(UnlearnedZWarning, match="still learning"):
+        first_value(x + 0.15 * hidden, y + 0.15 * hidden, z)
+    # A link that is stronger than anything unlearned could be needs no warning.
+    assert first_value(x + 2 * hidden, y + 2 * hidden, z) > 0.3
+
+
+def test_a_gate_and_a_table_of_coded_effects_are_removed(rng):
+    z, codes = rng.normal(size=(1500, 3)), rng.integers(3, size=(1500, 4))
+    gate, table = 2 * (z[:, 0] > 0) * z[:, 1], rng.normal(size=(3, 3, 3, 3))[tuple(codes.T)]
+    for shared, given in ((gate, z), (table, codes)):
+        x, y = shared[:, None] + rng.normal(size=(2, 1500, 1)) / 3
+        assert abs(ConditionalKernelCCA(1).fit(x, y, given).partial_correlations_[0]) < 0.1
+
+
+def test_a_pair_that_lives_on_a_few_far_rows_has_no_partial_correlation():
+    rng = np.random.default_rng(1)
+    z = rng.standard_cauchy((12_000, 1))
+    null = ConditionalKernelCCA().fit(*z + 0.1 * rng.normal(size=(2, 12_000, 1)), z)
+    assert np.abs(null.partial_correlations_).max() < 0.1

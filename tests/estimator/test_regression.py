@@ -12,6 +12,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from ckcca import ConditionalKernelCCA
 from ckcca.estimator.conditioning.regression.evidence import Evidence
 from ckcca.estimator.conditioning.regression.ridge import Ridge
+from ckcca.estimator.conditioning.regression.rules import find_rules
 
 
 @pytest.fixture
@@ -95,3 +96,44 @@ def test_an_offer_is_the_change_in_the_dense_marginal_likelihood(rng):
     ]
     assert gain == pytest.approx(gains[0], rel=1e-4)
     assert gain > max(gains[1:])
+
+
+def test_weighted_rows_count_as_so_many_copies(sites, rng):
+    x, y, z = sites
+    model = ConditionalKernelCCA().fit(x, y, z)
+    points, design = model._encoders[2].encode(z), model.gamma_[2].designs[0].index.design
+    counts = rng.integers(1, 4, len(y))
+    copies, firsts = np.repeat(np.arange(len(y)), counts), np.cumsum(counts) - counts
+    weighted, copied = Ridge(design, points, 0.3, 1.0 * counts), Ridge(design, points[copies], 0.3)
+    assert_allclose(weighted.residual(y), copied.residual(y[copies])[firsts], atol=1e-8)
+    assert_allclose(weighted.leverage(), counts * copied.leverage()[firsts], atol=1e-8)
+
+
+def test_the_evidence_of_weighted_rows_and_levels_is_the_dense_one(rng):
+    term, labels, weights = rng.normal(size=(4, 60)), np.arange(60) % 7, rng.uniform(0.2, 3, 60)
+    targets = term.T @ rng.normal(size=(4, 1)) + rng.normal(size=(7, 1))[labels]
+    targets += rng.normal(size=(60, 1)) / 4
+    contrasts = np.linalg.svd(np.ones((1, 60)))[2][1:]
+
+    def dense(gram):
+        covariance = contrasts @ (gram + np.diag(1 / weights)) @ contrasts.T
+        data = contrasts @ targets[:, 0]
+        energy = data @ np.linalg.solve(covariance, data)
+        return -(59 * np.log(energy) + np.linalg.slogdet(covariance)[1]) / 2
+
+    fit = Evidence(targets, labels, None, weights)
+    before = fit.log_evidence
+    fit.add(term, 0.7)
+    fit.reweigh()
+    assert fit.level_weight
+    gram = fit.weights[1] * term.T @ term + fit.level_weight * (labels[:, None] == labels)
+    assert fit.log_evidence - before == pytest.approx(dense(gram) - dense(0), rel=1e-4)
+
+
+def test_rules_recover_a_gate_and_a_box_on_new_rows(rng):
+    z = rng.normal(size=(3000, 4))
+    truth = (z[:, 0] > 0.3) * z[:, 1] + 2.0 * (z[:, 2] < 0) * (z[:, 3] > -0.5)
+    target = truth[:1000] + 0.3 * rng.normal(size=1000)
+    values = find_rules(z[:1000], target[:, None])[0].values(z).T
+    errors = values[1000:] @ np.linalg.lstsq(values[:1000], target)[0] - truth[1000:]
+    assert np.quantile(np.abs(errors), 0.95) < 0.1

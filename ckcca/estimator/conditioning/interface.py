@@ -102,3 +102,8 @@ class Conditioning(ABC):
     def cut_short(self) -> bool:
         """Whether Z needed more features than it was given."""
         return False
+
+    @property
+    def unlearned(self) -> float:
+        """The correlation of X's and Y's residuals that unlearned parts of Z could cause."""
+        return 0.0

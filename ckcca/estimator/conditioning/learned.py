@@ -29,12 +29,14 @@ from ckcca.operators.nccco import Nccco
 class LearnedKernel:
     """The kernels on Z for X and for Y, each times `scale`. `gamma` takes it for Z.
 
-    `layout` is the number of Z's columns, and which of them are categorical.
+    `layout` is the number of Z's columns, and which of them are categorical. `unlearned` is
+    the correlation that the parts of Z which they miss could cause, as `unlearned_share` judges it.
     """
 
     designs: tuple[Design, Design]
     scale: float
     layout: tuple[int, set[int]]
+    unlearned: float = 0.0
 
 
 class Regressions(NamedTuple):
@@ -75,6 +77,10 @@ class LearnedZ(Conditioning):
     @property
     def cut_short(self) -> bool:
         return all(design.cut_short for design in self.kernel.designs)
+
+    @property
+    def unlearned(self) -> float:
+        return self.kernel.unlearned
 
     def take(self, rows: RowIndices) -> "LearnedZ":
         epsilon = self.epsilon * len(self.points) / len(rows)

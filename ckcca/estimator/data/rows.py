@@ -44,3 +44,10 @@ def add_level_sums(total: Array, labels: RowIndices, values: Array) -> None:
     """For a chunk of the rows, at a cost that does not grow with the number of levels."""
     present, compact = np.unique(labels, return_inverse=True) if len(total) > 1 else ([0], labels)
     total[present] += level_sums(compact, values)
+
+
+def centre_outwards(points: Array) -> RowIndices:
+    """The rows by distance from their median, and where that ties, by their values."""
+    distances = np.square(points - np.median(points, axis=0)).sum(axis=1)
+    # In single precision, a change of units cannot break a tie.
+    return np.lexsort([*points.T, distances.astype(np.float32)])

@@ -1,6 +1,7 @@
 """Low-rank features of one block, by randomly pivoted Cholesky factorisation."""
 
 from collections.abc import Iterator
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +22,13 @@ _POOL_ROWS = 4096
 _TRIM_ROWS = 32768
 # Within a batch, a pivot far below the batch's first would amplify rounding.
 _PIVOT_RANGE = 1e-2
+# An irrational share of a step, so that no step ends just between two rows of equal mass.
+_OFFSET = 0.5**0.5
+
+
+@cache
+def _tilt(size: int) -> Array:
+    return np.linspace(1, 0.999, size)
 
 
 class Basis:
@@ -28,11 +36,14 @@ class Basis:
 
     The features of a row are its coordinates in that basis, and its residual is the part of
     k(x, x) that they miss. Growing the basis only appends features.
+
+    Landmarks are drawn with `rng`. With `by_rule` they are taken at even steps instead, which
+    needs the rows to be in an order that their values decide, as `centre_outwards` gives.
     """
 
-    def __init__(self, block: Block, rng: np.random.Generator) -> None:
+    def __init__(self, block: Block, rng: np.random.Generator, by_rule: bool = False) -> None:
         self.block = block
-        self._rng = rng
+        self._rng, self._by_rule = rng, by_rule
         self.support: RowIndices = np.empty(0, dtype=np.intp)
         self.landmarks = block.points[:0]
         self._whitening = np.empty((0, 0))
@@ -64,7 +75,8 @@ class Basis:
         """
         rows = len(self.block.points)
         size = max(_POOL_ROWS, 4 * max_rank)
-        pool = sample_rows(rows, size, self._rng)
+        in_order = self._by_rule and size >= rows
+        pool = np.arange(rows) if in_order else sample_rows(rows, size, self._rng)
         self.grow(pool, target if size >= rows else target / 2, max_rank)
         largest = min(rows, max(8 * size, rows // 8))
         while size < largest and self.rank < max_rank:
@@ -109,8 +121,9 @@ class Basis:
         features = np.empty((max(self.rank, min(max_rank, self.rank + len(pool))), len(pool)))
         residuals = self.write_features(points, features[: self.rank])
         diagonal = np.abs(kernel.diagonal(points))
+        indefinite = -_INDEFINITE_SHARE * np.maximum(diagonal, diagonal.mean())
         while True:
-            if (residuals < -_INDEFINITE_SHARE * np.maximum(diagonal, diagonal.mean())).any():
+            if (residuals < indefinite).any():
                 raise self.block.indefinite()
             mass = np.where(residuals > ROUNDING_SHARE * diagonal, residuals * weights, 0)
             excess = mass.sum() - target
@@ -119,7 +132,9 @@ class Basis:
 
             # Drawing in proportion to the residual, unlike taking the largest, spends no rank
             # on outliers that matter little.
-            draws = self._rng.random(np.clip(self.rank // 2, 32, 128)) * mass.sum()
+            count = min(max(self.rank // 2, 32), 128)
+            steps = (np.arange(count) + _OFFSET) / count
+            draws = (steps if self._by_rule else self._rng.random(count)) * mass.sum()
             candidates = np.unique(np.searchsorted(np.cumsum(mass)[:-1], draws))
             known = features[: self.rank]
             pivots, inverse = self._pick(points[candidates], known[:, candidates])
@@ -144,18 +159,19 @@ class Basis:
         if floor <= 0:
             return np.empty(0, dtype=np.intp), left
         # Pivots tie, and their last bits depend on a column's units. A tilt decides instead.
-        tilt = np.linspace(1, 0.999, len(left))
+        tilt = _tilt(len(left))
         factor, order, rank, _ = lapack.dpstrf(tilt[:, None] * left * tilt, tol=floor, lower=True)
         pivots, inverse = order[:rank] - 1, lapack.dtrtri(factor[:rank, :rank], lower=True)[0]
         return pivots, np.tril(inverse) * tilt[pivots]
 
     def _append(self, rows: RowIndices, inverse: Array, known: Array) -> None:
-        self.support = np.append(self.support, rows)
+        self.support = np.concatenate([self.support, rows])
         self.landmarks = self.block.points[self.support]
         (rank, width), old = self._whitening.shape, self._whitening
         self._whitening = np.zeros((rank + len(rows), width + len(rows)))
         self._whitening[:rank, :width] = old
-        self._whitening[rank:] = np.hstack([-inverse @ (known.T @ old), inverse])
+        self._whitening[rank:, :width] = -inverse @ (known.T @ old)
+        self._whitening[rank:, width:] = inverse
 
     def _chunks(self, rows: RowIndices) -> Iterator[tuple[Array, Array]]:
         """The features and residuals of these rows, a chunk at a time."""
@@ -179,9 +195,14 @@ class Components(NamedTuple):
 
     @classmethod
     def of(
-        cls, block: Block, residual_share: float, max_rank: int, rng: np.random.Generator
+        cls,
+        block: Block,
+        residual_share: float,
+        max_rank: int,
+        rng: np.random.Generator,
+        by_rule: bool = False,
     ) -> "Components":
-        basis, rows = Basis(block, rng), len(block.points)
+        basis, rows = Basis(block, rng, by_rule), len(block.points)
         size = block.kernel.diagonal(block.points).mean()
         features = basis.grow(np.arange(rows), residual_share * size, max_rank)
         mean = features.mean(axis=1)

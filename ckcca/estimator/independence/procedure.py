@@ -1,36 +1,35 @@
 """conditional_independence_test: several looks at the residuals on Z, and one p-value."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from sklearn.utils import check_random_state
 
+from ckcca.estimator.conditioning.neighbours import neighbours_in, resemblance
 from ckcca.estimator.conditioning.regression.learning import MOST_TARGETS, as_numbers, tuning_sample
 from ckcca.estimator.conditioning.regression.search import Search
+from ckcca.estimator.conditioning.regression.terms import MAX_COLUMNS, Pivots
 from ckcca.estimator.conditioning.regression.views import SCORES, Views
 from ckcca.estimator.data.encoding import Encoder
 from ckcca.estimator.data.reading import Columns, as_table, check_rows, read_groups
-from ckcca.estimator.data.rows import RowIndices
-from ckcca.estimator.independence import flips
-from ckcca.estimator.independence.sides import BlockResiduals, Remover, Residuals
-from ckcca.estimator.inspection.removal import warn_if_z_remains
+from ckcca.estimator.data.rows import RowIndices, centre_outwards
+from ckcca.estimator.independence.features import joint_features
+from ckcca.estimator.independence.looks import combine, take_looks
+from ckcca.estimator.independence.regressor import Regressor
+from ckcca.estimator.independence.result import IndependenceResult
+from ckcca.estimator.independence.sides import side_of
+from ckcca.estimator.inspection.removal import warn_if_neighbours_are_alike
 from ckcca.estimator.threads import serial_blas
 from ckcca.operators.moments import Array
 
 _FEWEST_ROWS, _FEWEST_GROUPS = 20, 10
-# The linear look's share of the level. The other looks share the rest equally.
-_LINEAR_SHARE = 0.55
 # A bias must vanish faster than 1/√m, so the kernels are chosen on more rows than a fit's.
 _SAMPLE_GROWTH = 0.45
 # A missed term moves the statistic by its evidence over √m, so below this less evidence will do.
 _STRICT_ROWS = 5000
-
-
-class IndependenceResult(NamedTuple):
-    """`statistic` is the largest log(share / p) of any look, so it grows with the evidence."""
-
-    statistic: float
-    pvalue: float
+# A pattern in Z that no term could fit also varies between neighbours, so they show only a small
+# part of it. The test allows for this many times what they show.
+_BEYOND_NEIGHBOURS = 5
 
 
 def conditional_independence_test(
@@ -45,13 +44,15 @@ def conditional_independence_test(
     groups : m labels, optional
         Rows with one label, such as a subject's, may depend on each other.
     random_state : int, RandomState or None
-        Seeds the pivots and the rows on which the regression on Z is tuned.
+        Over 2,000 rows, it seeds the sample on which the regression on Z is tuned. On fewer it
+        seeds only some averages, and hardly moves the result.
 
     Returns
     -------
     IndependenceResult
         Its `statistic` and `pvalue`. A small p says that X and Y share something that a
         regression on Z does not explain. If either is constant or a function of Z, p is 1.
+        Its `allowance` is the correlation that was put down to parts of Z not yet learned.
 
     Examples
     --------
@@ -64,22 +65,30 @@ def conditional_independence_test(
     _check_size(rows, groups)
     rng = np.random.default_rng(check_random_state(random_state).randint(2**31))
     sample, seed = tuning_sample(rows, rng, _SAMPLE_GROWTH), int(rng.integers(2**31))
-    *sides, (levels, z) = [_encode(*named) for named in tables.items()] + (
-        [] if "Z" in tables else [({}, np.zeros((rows, 1)))]
-    )
+    x_block, y_block = _encode("X", tables["X"]), _encode("Y", tables["Y"])
+    levels, z = _encode("Z", tables["Z"]) if "Z" in tables else ({}, np.zeros((rows, 1)))
+    # In this order, landmarks can be chosen by rule, so that they depend on the values alone.
+    sample = sample[centre_outwards(z[sample])]
+    pivots = Pivots(seed, by_rule=True)
     with serial_blas():
         strictness = min(1, (rows / _STRICT_ROWS) ** 0.5)
-        remover = Remover(Search(z, levels, groups, sample, seed, strictness), z, groups, seed)
-        x, y = (remover(as_numbers(points, own, sample)) for own, points in sides)
+        search = Search(z, levels, groups, sample, pivots, strictness)
+        regressor = Regressor(search, z, groups, pivots)
+        x, y = (
+            side_of(regressor, as_numbers(points, own_levels, sample, MAX_COLUMNS))
+            for own_levels, points in (x_block, y_block)
+        )
         if x is None or y is None:
             return IndependenceResult(0.0, 1.0)
-        weights = None
-        if np.ptp(z, axis=0).any():
-            scores = Views.of(z, sample, levels).whole(z, SCORES)
-            weights = remover.smooth_features(scores, levels)
-            left = [side.plain.values[sample, :MOST_TARGETS] for side in (x, y)]
-            warn_if_z_remains(z[sample], left, None if groups is None else groups[sample], 3)
-        return _combine(_looks(x, y, weights, groups))
+        if not np.ptp(z, axis=0).any():
+            return combine(take_looks(x, y, None, groups))
+        neighbours = neighbours_in(z[sample], None if groups is None else groups[sample])
+        leading = (side.plain.values[sample, :MOST_TARGETS] for side in (x, y))
+        alike = min(resemblance(left, neighbours) for left in leading)
+        warn_if_neighbours_are_alike(alike, stacklevel=3)
+        scores = Views.of(z, sample, levels).whole(z, SCORES)
+        weights = joint_features(scores, scores[sample], levels, pivots)
+        return combine(take_looks(x, y, weights, groups, _BEYOND_NEIGHBOURS * alike))
 
 
 def _read(X: Any, Y: Any, Z: Any) -> dict[str, Columns]:
@@ -92,6 +101,10 @@ def _read(X: Any, Y: Any, Z: Any) -> dict[str, Columns]:
 
 def _encode(name: str, table: Columns) -> tuple[dict[int, int], Array]:
     encoder, points = Encoder.learn(table, name, standardize=True, shift_invariant=True)
+    # Levels are numbered as they first appear. Number them by name, whatever the rows' order.
+    for j, names in encoder.categories.items():
+        places = np.argsort(np.argsort([str(level) for level in names]))
+        points[:, j] = places[points[:, j].astype(np.intp)]
     return encoder.levels, points
 
 
@@ -105,30 +118,3 @@ def _check_size(rows: int, groups: RowIndices | None) -> None:
             f"The test needs at least {_FEWEST_GROUPS} groups to hold its level; got {count}. To "
             "test within so few groups, make them a categorical column of Z instead."
         )
-
-
-def _looks(
-    x: BlockResiduals, y: BlockResiduals, weights: Array | None, groups: RowIndices | None
-) -> list[float]:
-    """The linear look's p-value first. `weights` are functions of Z, if there is one."""
-
-    def look(a: Residuals, b: Residuals, *more: Array) -> float:
-        # Either side's noise could be the one that is flipped, so take the two ways' mean.
-        return flips.pvalue([a.values, b.values, *more], (a.sizes * b.sizes) ** -0.25, groups)
-
-    pairs = [(x.plain, y.plain), (x.shapes, y.plain), (x.plain, y.shapes), (x.shapes, y.shapes)]
-    if weights is None:
-        return [look(*pair) for pair in pairs]
-    pairs += [(x.curves, y.plain), (x.plain, y.curves)]
-    leading = (side.plain._replace(values=side.plain.values[:, :MOST_TARGETS]) for side in (x, y))
-    return [*(look(*pair) for pair in pairs), look(next(leading), next(leading), weights)]
-
-
-def _combine(pvalues: list[float]) -> IndependenceResult:
-    """A weighted Šidák correction of the least p-value: exact if the looks are independent."""
-    others = len(pvalues) - 1
-    shares = np.array([_LINEAR_SHARE, *[(1 - _LINEAR_SHARE) / others] * others])
-    least = max((pvalues / shares).min(), np.finfo(float).tiny)
-    with np.errstate(divide="ignore"):
-        pvalue = -np.expm1(np.log1p(-np.minimum(shares * least, 1)).sum())
-    return IndependenceResult(float(-np.log(least)), float(pvalue))

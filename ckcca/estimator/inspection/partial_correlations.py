@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from ckcca.estimator.conditioning.neighbours import DETERMINED
+from ckcca.estimator.data.rows import RowIndices
 from ckcca.estimator.threads import serial_blas
 from ckcca.estimator.tuning.sample import TuningSample
 from ckcca.operators.moments import Array
@@ -10,8 +12,8 @@ from ckcca.operators.nccco import leading_pairs
 _FOLDS = 10
 # This many times √rows are clipped at each end of a residual variate.
 _CLIPPED = 0.25
-# Below this share of its variance, a residual is mostly the error of its regression.
-DETERMINED = 1e-4
+# Where Z explains little, a residual's variance can be this many times its variate's by chance.
+_BY_CHANCE = 1.5
 
 
 def partial_correlations(sample: TuningSample, epsilons: tuple[float, ...], values: Array) -> Array:
@@ -22,23 +24,44 @@ def partial_correlations(sample: TuningSample, epsilons: tuple[float, ...], valu
 
 def _cross_validate(sample: TuningSample, epsilons: tuple[float, ...], count: int) -> Array:
     """Each row's residual variates come from the pairs that the other folds give."""
-    x, y = map(np.multiply, sample.residuals, sample.scales(epsilons))
-    # The sample is in random order, and so are the groups by their first rows in it.
-    units = np.arange(len(x))
+    scales = sample.scales(epsilons)
+    x, y = map(np.multiply, sample.residuals, scales)
+    # For f and for g: the variates, and their residuals on Z.
+    variates, residuals = np.zeros((2, 2, len(x), count))
+    whole, folds = y.T @ x, _folds(sample)
+    for fold in range(_FOLDS if whole.size else 0):
+        held = folds == fold
+        pairs = leading_pairs(whole - y[held].T @ x[held], count)
+        found = len(pairs.values)
+        for i, (left, weights) in enumerate([(x, pairs.x), (y, pairs.y)]):
+            residuals[i, held, :found] = left[held] @ weights
+            variates[i, held, :found] = sample.sides[i].scores[held] * scales[i] @ weights
+    variates, residuals = _clipped(variates), _clipped(residuals)
+    residual_variances = residuals.var(axis=1)
+    # The variates are scaled to variances near 1.
+    floored = np.hypot(residual_variances, DETERMINED)
+    correlations = residuals.prod(axis=0).mean(axis=0) / np.sqrt(floored.prod(axis=0))
+    # A variate that lives on the clipped rows is all but constant on the others. Its residual
+    # there is only the error of its regression, and so varies more than the variate.
+    most_real = _BY_CHANCE * variates.var(axis=1)
+    real_shares = np.minimum(most_real / np.maximum(residual_variances, DETERMINED**2), 1)
+    return correlations * real_shares.prod(axis=0)
+
+
+def _folds(sample: TuningSample) -> RowIndices:
+    """Each row's fold. The sample is in random order, and so are the groups by their first rows."""
+    units = np.arange(len(sample.rows))
     if sample.groups is not None:
         _, first, labels = np.unique(sample.groups, return_index=True, return_inverse=True)
         units = np.argsort(np.argsort(first))[labels]
-    f, g = np.zeros((2, len(x), count))
-    whole = y.T @ x
-    for fold in range(_FOLDS if whole.size else 0):
-        held = units % _FOLDS == fold
-        pairs = leading_pairs(whole - y[held].T @ x[held], count)
-        found = len(pairs.values)
-        f[held, :found], g[held, :found] = x[held] @ pairs.x, y[held] @ pairs.y
-    # A pair that fits noise seeks out the few rows on which Z's regression is worst.
-    extreme = _CLIPPED * len(x) ** -0.5
-    f, g = (np.clip(h, *np.quantile(h, [extreme, 1 - extreme], axis=0)) for h in (f, g))
-    f, g = f - f.mean(axis=0), g - g.mean(axis=0)
-    # The variates themselves have variances near 1.
-    for_f, for_g = (np.hypot(np.square(h).mean(axis=0), DETERMINED) for h in (f, g))
-    return (f * g).mean(axis=0) / np.sqrt(for_f * for_g)
+    return units % _FOLDS
+
+
+def _clipped(values: Array) -> Array:
+    """Of shape (side, row, component), less their extremes and their means.
+
+    A pair that fits noise seeks out the few rows on which Z's regression is worst.
+    """
+    extreme = _CLIPPED * values.shape[1] ** -0.5
+    values = np.clip(values, *np.quantile(values, [extreme, 1 - extreme], axis=1, keepdims=True))
+    return values - values.mean(axis=1, keepdims=True)

@@ -11,6 +11,7 @@ import pandas as pd
 
 from ckcca.estimator.conditioning.learned import LearnedKernel, Regressions
 from ckcca.estimator.conditioning.regression.ridge import Design, Fitted
+from ckcca.estimator.conditioning.regression.rules import Rules
 from ckcca.estimator.conditioning.regression.views import Views
 from ckcca.estimator.data.encoding import Encoder
 from ckcca.estimator.features.blocks import Expansion
@@ -36,6 +37,7 @@ _CLASSES: dict[str, type] = {
     "delta": kernels.Delta,
     "periodic": kernels.Periodic,
     "threshold": kernels.Threshold,
+    "rules": Rules,
     "user's kernel": kernels.UserKernel,
 }
 _KINDS = {cls: kind for kind, cls in _CLASSES.items()}

@@ -20,21 +20,33 @@ class Offer(NamedTuple):
 
 
 class Evidence:
-    """A Gaussian process regression. The levels in `labels` are a term that is never written."""
+    """A Gaussian process regression. The levels in `labels` are a term that is never written.
+
+    With `row_weights`, each row of the targets and features is scaled by the root of its weight.
+    """
 
     def __init__(
-        self, targets: Array, labels: RowIndices | None, groups: RowIndices | None
+        self,
+        targets: Array,
+        labels: RowIndices | None,
+        groups: RowIndices | None,
+        row_weights: Array | None = None,
     ) -> None:
-        self.targets, self._labels, self._groups = targets - targets.mean(axis=0), labels, groups
+        self._labels, self._groups = labels, groups
+        self._scale = np.ones(len(targets)) if row_weights is None else np.sqrt(row_weights)
+        self._level_sizes = np.zeros(0) if labels is None else np.bincount(labels, self._scale**2)
+        centred = targets - self._scale**2 @ targets / np.square(self._scale).sum()
+        self.targets = centred * self._scale[:, None]
         # A little noise in every target ends the search on exact data.
         self._floor = FLOOR * np.square(self.targets).sum(axis=0) + ~self.targets.any(axis=0)
-        self.features, self._owners = np.ones((1, len(targets))), np.zeros(1, dtype=np.intp)
+        self.features, self._owners = self._scale[None], np.zeros(1, dtype=np.intp)
         # The first term is the intercept.
         self.weights, self.level_weight = np.array([np.inf]), 0.0
         self._solve()
 
     def offer(self, term: Array, levels: bool = False, robust: bool = False) -> Offer:
         """For (features, rows). `levels` are judged on every row, as they may be the groups."""
+        term = term * self._scale
         within = self._within(term.T)
         overlap = self._root @ (self.features @ within)
         sparsity, axes = np.linalg.eigh(term @ within - overlap.T @ overlap)
@@ -55,23 +67,38 @@ class Evidence:
         return Offer(gain, weight, coefficients)
 
     def add(self, term: Array, weight: float) -> None:
-        self.features = np.vstack([self.features, term])
+        self.features = np.vstack([self.features, term * self._scale])
         self._owners = np.append(self._owners, np.full(len(term), len(self.weights)))
         self.weights = np.append(self.weights, weight)
         self._solve()
 
+    @property
+    def log_evidence(self) -> float:
+        """Up to a constant that depends on the targets alone."""
+        volume = (
+            np.log(self.weights[self._owners[1:]]).sum() - 2 * np.log(self._root.diagonal()).sum()
+        )
+        if self._labels is not None:
+            volume += np.log1p(self.level_weight * self._level_sizes).sum()
+        return -(self.rows * np.log(self.energy).sum() + len(self.energy) * volume) / 2
+
+    def freedom(self) -> np.ndarray:
+        """For each term, the number of coefficients that the rows decide, and not the prior."""
+        settled = 1 - np.square(self._root).sum(axis=0) / self.weights[self._owners]
+        return np.bincount(self._owners, settled)[1:]
+
     def reweigh(self) -> None:
         """One of MacKay's updates of all weights, and a search for the levels' weight."""
-        settled = 1 - np.square(self._root).sum(axis=0) / self.weights[self._owners]
         sizes = (self._coefficients**2 / self.energy).mean(axis=1) * self.rows
-        parts = settled, sizes, np.square(self.features).sum(axis=1)
-        freedom, size, trace = (np.bincount(self._owners, part)[1:] for part in parts)
+        size = np.bincount(self._owners, sizes)[1:]
+        trace = np.bincount(self._owners, np.square(self.features).sum(axis=1))[1:]
+        freedom = self.freedom()
         self.weights[1:] = np.clip(size / np.maximum(freedom, FLOOR), FLOOR, _SIGNALS[-1] / trace)
         if self._labels is not None:
             left = self.targets - self.features.T @ self._coefficients
             energy = self.energy + np.einsum("ij,ij->j", left, left - self.residuals)
-            counts, sums = np.bincount(self._labels), level_sums(self._labels, left)
-            offer = self._best(counts, sums, energy, len(left) - 1)
+            sums = level_sums(self._labels, left * self._scale[:, None])
+            offer = self._best(self._level_sizes, sums, energy, len(left) - 1)
             self.level_weight = offer.weight * (offer.gain > 1)
         self._solve()
 
@@ -88,8 +115,10 @@ class Evidence:
         """The values less their levels' shrunken means."""
         if self._labels is None or not self.level_weight:
             return values
-        counts = np.bincount(self._labels)[:, None] + 1 / self.level_weight
-        return values - (level_sums(self._labels, values) / counts)[self._labels]
+        scale = self._scale[:, None]
+        sums = level_sums(self._labels, values * scale)
+        means = sums / (self._level_sizes[:, None] + 1 / self.level_weight)
+        return values - scale * means[self._labels]
 
     def _solve(self) -> None:
         within, prior = self._within(self.features.T), np.diag(1 / self.weights[self._owners])

@@ -1,31 +1,52 @@
 """The terms that are worth pricing, given what is still unexplained."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from ckcca.estimator.conditioning.regression import screens
 from ckcca.estimator.conditioning.regression.evidence import Evidence
+from ckcca.estimator.conditioning.regression.rules import condition_cost, find_rules
 from ckcca.estimator.conditioning.regression.terms import (
     FLOOR,
     MAX_COLUMNS,
     MAX_FEATURES,
+    MAX_RANK,
     STEP,
+    Pivots,
     Term,
 )
 from ckcca.estimator.conditioning.regression.views import VALUES, VIEWS, coordinates
 from ckcca.operators.kernels import Delta, Kernel, Linear, Periodic, Rbf, Squares, Threshold
 from ckcca.operators.moments import Array
 
+# A column with up to this many values may act as a category, even if it holds numbers.
+_FEW_VALUES = 12
+# The most columns among which rules are sought, and a table of effects.
+_RULE_COLUMNS, _TABLE_COLUMNS = 10, 16
+# In more columns than this, no rows are near enough for a fine kernel.
+_FINE_COLUMNS = 4
+
+
+class FoundRules(NamedTuple):
+    """The `gain` in log likelihood is net of the `cost` of choosing the conditions."""
+
+    term: Term
+    gain: float
+    cost: float
+    conditions: int
+
 
 class Nominees:
     """`points` are the `Views` of a sample of Z. Terms are kept for later targets."""
 
-    def __init__(self, points: Array, levels: dict[int, int], seed: int) -> None:
-        self._points, self._levels, self._seed = points, levels, seed
+    def __init__(self, points: Array, levels: dict[int, int], pivots: Pivots) -> None:
+        self._points, self._levels, self._pivots = points, levels, pivots
         self.varying = np.flatnonzero(np.ptp(points[:, ::2], axis=0))
         self.numeric = np.setdiff1d(self.varying, list(levels))
-        self._orders = np.argsort(points.T[::2], kind="stable")
+        self._ranks = screens.Ranks(points[:, ::2])
         self.absorbed = max(levels, key=levels.__getitem__, default=None)
         self._built: dict[tuple, Term] = {}
 
@@ -39,19 +60,19 @@ class Nominees:
         return [self._built[key] for key in keys]
 
     def tiers(
-        self, fit: Evidence, chosen: list[Term], least: float, seasons: bool
+        self, fit: Evidence, chosen: list[Term], least: float, seasons: bool, additive: bool
     ) -> Iterator[list[Term]]:
         """The simplest first: polynomial, of one column, of two, and of many."""
         factors = (t for j in self._levels.keys() - {self.absorbed} for t in self.of(Delta, [j]))
         yield [*self.of(Linear, self.numeric), *self.of(Squares, self.numeric), *factors]
         residuals = (fit.residuals * np.sqrt(fit.rows / fit.energy)).astype(np.float32)
-        gains, octaves = screens.singles(self._orders, residuals)
-        tier = []
+        gains, octaves = screens.singles(self._ranks, range(len(self._ranks.orders)), residuals)
+        tier = self._table(gains, residuals, least)
         for j in self.numeric:
             at = coordinates([j], VALUES)
             column = self._points[:, at[0]]
             if gains[j] > least:
-                jump = Threshold("Z", 1, {}, screens.jump(column, self._orders[j], residuals))
+                jump = Threshold("Z", 1, {}, screens.jump(column, self._ranks.orders[j], residuals))
                 # A steep tail looks like a fine pattern in the ranks, so a wide kernel competes.
                 for octave in dict.fromkeys((octaves[j], 2)):
                     tier += self.of(Rbf, [j], octave)
@@ -59,20 +80,55 @@ class Nominees:
             if seasons and (wave := screens.season(column, residuals, max(gains[j], least))):
                 tier.append(self._on(at, Periodic("Z", 1, {}, 1.0, wave)))
         yield tier
+        if additive:
+            return
         # Joint terms cost the square of the columns, so only the likeliest take part.
         columns = np.sort(self.varying[np.argsort(-gains[self.varying])[:MAX_COLUMNS]])
-        pairs = screens.pairs(self._orders[columns], residuals, 2 * least)
-        yield [term for pair, octave in pairs for term in self.of(Rbf, columns[pair], octave)]
+        pairs = screens.pairs(self._ranks, columns, residuals, 2 * least)
+        yield [term for pair, octave in pairs for term in self.of(Rbf, pair, octave)]
         # An interaction can hide from the residuals' mean, and still show in their size.
         sizes = np.abs(residuals) / (np.abs(residuals).std(axis=0) + FLOOR)
-        sized = screens.singles(self._orders[columns], sizes)[0] > least
+        sized = screens.singles(self._ranks, columns, sizes)[0] > least
         used = [j for term in chosen if len(term.columns) <= 2 for j in term.columns]
         active = columns[sized | np.isin(columns, used)]
         tier = [t for part in (active, columns) if len(part) > 1 for t in self.of(Rbf, part, 1)]
+        # Several joint terms in a few columns approach one function, which a fine term may fit.
+        joint = [t.columns for t in chosen if len(t.columns) > 1 and t.metric is not None]
+        shared = np.intersect1d([j for part in joint for j in part], columns).astype(np.intp)
+        if len(joint) > 1 and 1 < len(shared) <= _FINE_COLUMNS:
+            tier += self.of(Rbf, shared, 3)
         if len(at := coordinates(np.intersect1d(self.numeric, columns), VALUES)) > 2:
             axis = np.linalg.svd(fit.targets.T @ self._points[:, at], full_matrices=False)[2][0]
-            tier.append(self._on(at, Rbf("Z", len(at), {}, np.outer(axis, axis) / STEP)))
+            key = at, axis.tobytes()
+            if key not in self._built:
+                self._built[key] = self._on(at, Rbf("Z", len(at), {}, np.outer(axis, axis) / STEP))
+            tier.append(self._built[key])
         yield tier
+
+    def rules(self, targets: Array, chosen: list[Term]) -> FoundRules | None:
+        """Rules in the numeric columns that the `chosen` terms use most, if any pays."""
+        uses = Counter(j for term in chosen for j in term.columns)
+        columns = sorted(sorted(self.numeric, key=lambda j: -uses[j])[:_RULE_COLUMNS])
+        if len(columns) < 2:
+            return None
+        at = coordinates(columns, VALUES)
+        kernel, gain = find_rules(self._points[:, at], targets)
+        conditions = len(kernel.tested)
+        if not conditions:
+            return None
+        cost = conditions * condition_cost(len(at))
+        return FoundRules(self._on(at, kernel, MAX_RANK), gain - cost, cost, conditions)
+
+    def _table(self, gains: Array, residuals: Array, least: float) -> list[Term]:
+        """A term with an effect for each combination of some columns that take few values."""
+        few = [int(j) for j in self.varying if self._ranks.distinct[j] <= _FEW_VALUES]
+        likeliest = sorted(few, key=lambda j: -gains[j])[:_TABLE_COLUMNS]
+        most_cells = min(3 * len(residuals) // 4, MAX_FEATURES // 2)
+        columns = screens.cells(self._ranks, likeliest, residuals, least, most_cells)
+        key = Delta, coordinates(columns, VALUES), 0
+        if columns and key not in self._built:
+            self._built[key] = self._on(key[1], Delta("Z", len(columns), {}), most_cells)
+        return [self._built[key]] if columns else []
 
     def _build(self, kind: type, at: tuple[int, ...], octave: float) -> Term:
         levels = {a: self._levels[i // 2] for a, i in enumerate(at) if i // 2 in self._levels}
@@ -82,4 +138,4 @@ class Nominees:
         return self._on(at, kind("Z", len(at), levels), rank)
 
     def _on(self, at: tuple[int, ...], kernel: Kernel, *rank: int) -> Term:
-        return Term(at, self._points[:, at], kernel, self._seed, *rank)
+        return Term(at, self._points[:, at], kernel, self._pivots, *rank)

@@ -114,10 +114,12 @@ class Normal(NamedTuple):
 
 
 class Ridge:
-    """The regression on these rows of Z, ready for any targets."""
+    """The regression on these rows of Z, ready for any targets. Rows may have `weights`."""
 
-    def __init__(self, design: Design, z: Array, penalty: float = 1.0) -> None:
-        self._design, self._z, self._penalty = design, z, penalty
+    def __init__(
+        self, design: Design, z: Array, penalty: float = 1.0, weights: Array | None = None
+    ) -> None:
+        self._design, self._z, self._penalty, self._weights = design, z, penalty, weights
         self.labels = design.labels(z)
         self._normal: Normal | None = None
         self.parameters = design.width + self.labels.max()
@@ -140,17 +142,22 @@ class Ridge:
             sums = np.zeros((levels, width))
             for rows in (slice(start, start + _CHUNK) for start in starts):
                 features = self.features(rows)
-                products[:, width:] += features.T @ targets[rows]
+                weighted = self._weighted(features, rows)
+                products[:, width:] += weighted.T @ targets[rows]
                 if width:
-                    products[:, :width] += features.T @ features
-                    add_level_sums(sums, self.labels[rows], features)
+                    products[:, :width] += weighted.T @ features
+                    add_level_sums(sums, self.labels[rows], weighted)
             return products, sums
 
         shares = share_out(accumulate, range(0, len(targets), _CHUNK))
         products, sums = (reduce(np.add, parts) for parts in zip(*shares, strict=True))
         if width:
             self._normal = Normal.of(self._design, products[:, :width], sums, self._penalty)
-        return self.normal.solve(products[:, width:], level_sums(self.labels, targets))
+        target_sums = level_sums(self.labels, self._weighted(targets))
+        return self.normal.solve(products[:, width:], target_sums)
+
+    def _weighted(self, values: Array, rows: slice = slice(None)) -> Array:
+        return values if self._weights is None else values * self._weights[rows, None]
 
     @property
     def normal(self) -> Normal:
@@ -166,7 +173,7 @@ class Ridge:
         means = shrinkage * sums
         within = (self.features(rows) - means[self.labels[rows]] for rows in chunks(self._z))
         dense = np.concatenate([np.square(part @ root).sum(axis=1) for part in within])
-        return dense + shrinkage[self.labels, 0]
+        return self._weighted(dense[:, None] + shrinkage[self.labels])[:, 0]
 
     def residual(self, values: Array) -> Array:
         left = np.array(values if values.ndim == 2 else values[:, None])

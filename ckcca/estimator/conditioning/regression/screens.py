@@ -1,10 +1,12 @@
 """Cheap score tests on residuals of unit variance. Their gains in log evidence only nominate."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from scipy import fft
 from scipy.optimize import minimize_scalar
 
-from ckcca.estimator.data.rows import level_sums
+from ckcca.estimator.data.rows import RowIndices, level_sums
 from ckcca.operators.moments import Array
 
 # Cosines a column in the screen of pairs, and cells a row in the periodogram.
@@ -17,20 +19,51 @@ def _gain(energy: Array, freedom: np.ndarray | int) -> Array:
     return freedom * (ratio - 1 - np.log(ratio)) / 2
 
 
-def singles(orders: np.ndarray, residuals: Array) -> tuple[Array, np.ndarray]:
+class Ranks:
+    """The order of the rows along each column. Tied rows share their places equally."""
+
+    def __init__(self, points: Array) -> None:
+        self.orders = np.argsort(points.T, kind="stable")
+        ordered = np.take_along_axis(points.T, self.orders, axis=1)
+        # For each column, which of its distinct values stands at each place.
+        self._values = np.cumsum(np.diff(ordered, prepend=ordered[:, :1]) > 0, axis=1)
+        self.distinct = self._values[:, -1] + 1
+
+    def even_out(self, column: int, by_place: np.ndarray) -> np.ndarray:
+        """Rows in the column's order, with the mean of each tie in the place of its rows."""
+        labels = self._values[column]
+        if self.distinct[column] == len(labels):
+            return by_place
+        means = level_sums(labels, by_place) / np.bincount(labels)[:, None]
+        return means.astype(by_place.dtype)[labels]
+
+    def labels(self, column: int) -> RowIndices:
+        """Which of the column's distinct values each row holds."""
+        labels = np.empty_like(self._values[column])
+        labels[self.orders[column]] = self._values[column]
+        return labels
+
+
+def singles(ranks: Ranks, columns: Iterable[int], residuals: Array) -> tuple[Array, np.ndarray]:
     """For each column, the best gain from the first 2^k cosines of its ranks, and that k."""
     counts = 2 ** np.arange(int(np.log2(len(residuals))))
-    spectra = (fft.dct(residuals.T[:, order], norm="ortho")[:, 1:] for order in orders)
+    ordered = (ranks.even_out(j, residuals[ranks.orders[j]]) for j in columns)
+    spectra = (fft.dct(values.T, norm="ortho")[:, 1:] for values in ordered)
     energy = np.array([np.square(spectrum).sum(axis=0).cumsum() for spectrum in spectra])
     gains = _gain(energy[:, counts - 1], counts * residuals.shape[1])
     return gains.max(axis=1), gains.argmax(axis=1)
 
 
-def pairs(orders: np.ndarray, residuals: Array, least: float) -> list[tuple[np.ndarray, int]]:
+def pairs(
+    ranks: Ranks, among: np.ndarray, residuals: Array, least: float
+) -> list[tuple[np.ndarray, int]]:
     """The few pairs of columns whose cosines' products gain most, if over `least`, with their k."""
-    (columns, rows), targets = orders.shape, residuals.T[: 2 * _ORDER]
-    waves = np.cos(np.outer(np.arange(1, _ORDER + 1), np.arange(rows) + 1 / 2) * np.pi / rows)
-    waves = waves.astype(np.float32)[:, np.argsort(orders)].reshape(-1, rows)
+    columns, rows, targets = len(among), len(residuals), residuals.T[: 2 * _ORDER]
+    cosines = np.cos(np.outer(np.arange(1, _ORDER + 1), np.arange(rows) + 1 / 2) * np.pi / rows)
+    by_row = np.empty((_ORDER, columns, rows), dtype=np.float32)
+    for i, j in enumerate(among):
+        by_row[:, i, ranks.orders[j]] = ranks.even_out(j, cosines.T).T
+    waves = by_row.reshape(-1, rows)
     energy = sum(np.square((waves * target) @ waves.T) for target in targets) * 4 / rows
     energy = np.reshape(energy, (_ORDER, columns) * 2).cumsum(axis=0).cumsum(axis=2)
     counts = 2 ** np.arange(_ORDER.bit_length())
@@ -38,7 +71,47 @@ def pairs(orders: np.ndarray, residuals: Array, least: float) -> list[tuple[np.n
     gains = np.triu(_gain(energy[counts - 1, :, counts - 1], freedom), 1)
     leaders = np.argsort(-(best := gains.max(axis=0)), axis=None)[: int(columns**0.5)]
     found = np.column_stack(np.unravel_index(leaders, best.shape))
-    return [(pair, int(gains[:, *pair].argmax())) for pair in found if best[*pair] > least]
+    return [(among[pair], int(gains[:, *pair].argmax())) for pair in found if best[*pair] > least]
+
+
+def cells(
+    ranks: Ranks, among: list[int], residuals: Array, least: float, most_cells: int
+) -> list[int]:
+    """The columns whose joint values gain most as categories, if that is over `least`.
+
+    A table of effects may show in no single column. So this starts from as many columns as
+    `most_cells` allows, in the order given, and drops them one at a time.
+    """
+    labels = {j: ranks.labels(j) for j in among}
+
+    def joint(columns: list[int]) -> RowIndices:
+        cell = np.zeros(len(residuals), dtype=np.intp)
+        for j in columns:
+            cell = cell * ranks.distinct[j] + labels[j]
+            cell = (np.cumsum(np.bincount(cell) > 0) - 1)[cell]
+        return cell
+
+    def gain(columns: list[int]) -> float:
+        sizes = np.bincount(cell := joint(columns))
+        between = (np.square(level_sums(cell, residuals)).sum(axis=1) / sizes).sum()
+        within = max(np.square(residuals).sum() - between, 1e-6 * between)
+        # The analysis of variance: two variances fit better than one.
+        freedom = np.array([len(sizes) - 1, len(cell) - len(sizes)]) * residuals.shape[1]
+        if not freedom.all() or between * freedom[1] <= within * freedom[0]:
+            return 0.0
+        pooled = (between + within) / freedom.sum()
+        return float(freedom @ np.log(pooled * freedom / [between, within]) / 2)
+
+    kept: list[int] = []
+    for j in among:
+        if joint([*kept, j]).max() < most_cells:
+            kept.append(j)
+    best, best_gain = [], least
+    while len(kept) > 1:
+        if (found := gain(kept)) > best_gain:
+            best, best_gain = kept, found
+        kept = max(([j for j in kept if j != dropped] for dropped in kept), key=gain)
+    return sorted(best)
 
 
 def jump(column: Array, order: np.ndarray, residuals: Array) -> float:

@@ -1,32 +1,44 @@
 """Forward selection of the terms of a kernel on Z, by marginal likelihood."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ckcca.estimator.conditioning.regression.evidence import Evidence, Offer
 from ckcca.estimator.conditioning.regression.nominees import Nominees
 from ckcca.estimator.conditioning.regression.ridge import Design, Fitted
-from ckcca.estimator.conditioning.regression.terms import MAX_FEATURES, MAX_RANK, STEP, Term
+from ckcca.estimator.conditioning.regression.terms import MAX_FEATURES, MAX_RANK, STEP, Pivots, Term
+from ckcca.estimator.conditioning.regression.unlearned import directions_of, unlearned_share
 from ckcca.estimator.conditioning.regression.views import VALUES, Views, coordinates
 from ckcca.estimator.data.rows import RowIndices, negligible, sample_rows
-from ckcca.estimator.features.basis import Basis
 from ckcca.estimator.features.blocks import Block
-from ckcca.operators.kernels import Delta, Rbf
+from ckcca.operators.kernels import Delta, Rbf, Threshold
 from ckcca.operators.moments import Array
 
 # The gain in log evidence that admits a term, for one target.
 _WORTHWHILE = 3.0
+# Rules are tried if what is unlearned could move a correlation by this many standard errors.
+_WORTH_RULES, _FEW_ROWS = 0.75, 200
+# They are followed up if they alone gain this share of what all the smooth terms gained.
+_PROMISING = 0.9
+# A term that was turned onto one direction keeps a trace of the others.
+_ONE_DIRECTION = 1.01
+# With more conditions than this, they are likelier to approach the function than to be it.
+_FEW_CONDITIONS = 20
 
 
 @dataclass(frozen=True)
 class Choice:
-    """Terms, and the absorbed levels, with their prior variances in units of the noise."""
+    """Terms, and the absorbed levels, with their prior variances in units of the noise.
+
+    `unlearned` estimates the share of the residuals' variance that is still a function of Z.
+    """
 
     weights: dict[Term, float]
     level_weight: float
     index: Fitted | None
     residuals: Array
+    unlearned: float
 
     @property
     def variance(self) -> float:
@@ -46,35 +58,98 @@ class Search:
         levels: dict[int, int],
         groups: RowIndices | None,
         sample: RowIndices,
-        seed: int,
+        pivots: Pivots,
         strictness: float = 1.0,
     ) -> None:
-        self._z, self.sample, self._seed, self._strictness = z, sample, seed, strictness
+        self._z, self.sample, self._pivots, self._strictness = z, sample, pivots, strictness
         self._groups = None if groups is None else groups[sample]
         size = round((len(z) * len(sample)) ** 0.5)
-        self.wide = sample_rows(len(z), size, np.random.default_rng(seed))
+        self.wide = sample_rows(len(z), size, np.random.default_rng(pivots.seed))
+        if pivots.by_rule and len(sample) == len(z):
+            self.wide = sample
         self._views = Views.of(z, sample, levels)
-        self.nominees = Nominees(self._views(z[sample]), levels, seed)
+        self.nominees = Nominees(self._views(z[sample]), levels, pivots)
 
-    def run(self, targets: Array, index: Fitted | None = None, limit: int = MAX_FEATURES) -> Choice:
-        """An RBF term of the `index` comes first. Those of Z follow, up to `limit` features."""
-        z, absorbed, chosen = self._z[self.sample], self.nominees.absorbed, list[Term]()
-        labels = None if absorbed is None else z[:, absorbed].astype(np.intp)
-        fit, worth = Evidence(targets, labels, self._groups), _WORTHWHILE * targets.shape[1] ** 0.5
-        # A screen takes the best of all columns, so it must gain more.
-        bar, least = self._strictness * (worth + np.log([1, z.shape[1]]))
-        if index and np.ptp(fitted := index(z), axis=0).any():
-            at = coordinates(z.shape[1] + np.arange(fitted.shape[1]), VALUES)
-            term = Term(at, fitted, Rbf("Z", len(at), {}, 1 / len(at)), self._seed)
-            _admit(fit, [term], chosen, bar)
+    def run(
+        self,
+        targets: Array,
+        index: Fitted | None = None,
+        limit: int = MAX_FEATURES,
+        detail: float | None = None,
+        row_weights: Array | None = None,
+        additive: bool = False,
+    ) -> Choice:
+        """An RBF term of the `index` comes first. Those of Z follow, up to `limit` features.
+
+        `detail` is a short length over which the targets may also vary with the index. An
+        `additive` search tries no term of several columns, which makes it much faster.
+        """
+        fit, chosen = self._start(targets, row_weights), list[Term]()
+        if index and np.ptp(fitted := index(self._z[self.sample]), axis=0).any():
+            at = coordinates(self._z.shape[1] + np.arange(fitted.shape[1]), VALUES)
+            shapes = [(1.0, MAX_RANK // 4)] + ([(detail**-2, MAX_RANK // 2)] if detail else [])
+            for gamma, rank in shapes:
+                kernel = Rbf("Z", len(at), {}, gamma / len(at))
+                _admit(fit, [Term(at, fitted, kernel, self._pivots, rank)], chosen, self._bar(fit))
         index = index if chosen else None
+        self._grow(fit, chosen, limit, seasons=not index, additive=additive)
+        return self._choice(fit, chosen, index)
+
+    def run_with_rules(self, targets: Array) -> Choice:
+        """Like `run`. But where smooth terms leave much unlearned, rules get a fresh start."""
+        fit, chosen = self._start(targets), list[Term]()
+        start = fit.log_evidence
+        self._grow(fit, chosen, MAX_FEATURES, seasons=True)
+        smooth = self._choice(fit, chosen, None)
+        # Rules pay where columns interact or jump. On few rows smooth terms may see neither, so a
+        # search that is not strict tries rules anyway.
+        interacts = max(directions_of(chosen).values(), default=0) > _ONE_DIRECTION
+        rough = interacts or any(isinstance(term.kernel, Threshold) for term in chosen)
+        much_unlearned = smooth.unlearned * fit.rows**0.5 > _WORTH_RULES
+        blind = self._strictness < 1 and fit.rows <= _FEW_ROWS
+        if not (blind or (rough and much_unlearned)):
+            return smooth
+        found = self.nominees.rules(fit.targets, chosen)
+        if not found or found.gain < _PROMISING * (fit.log_evidence - start):
+            return smooth
+        rival, terms = self._start(targets), [found.term]
+        rival.add(found.term.features, rival.offer(found.term.features).weight)
+        self._grow(rival, terms, MAX_FEATURES, seasons=True)
+        ruled = self._choice(rival, terms, None)
+        lead = rival.log_evidence - found.cost - fit.log_evidence
+        if lead > found.cost and found.conditions <= _FEW_CONDITIONS:
+            return ruled
+        if lead < 0:
+            return smooth
+        # Neither is clearly right, as where many small steps follow a curved edge. Take both.
+        unlearned = max(smooth.unlearned, ruled.unlearned)
+        return replace(ruled, weights=smooth.weights | ruled.weights, unlearned=unlearned)
+
+    def _start(self, targets: Array, row_weights: Array | None = None) -> Evidence:
+        absorbed = self.nominees.absorbed
+        labels = None if absorbed is None else self._z[self.sample, absorbed].astype(np.intp)
+        return Evidence(targets, labels, self._groups, row_weights)
+
+    def _bar(self, fit: Evidence) -> float:
+        return self._strictness * _WORTHWHILE * fit.targets.shape[1] ** 0.5
+
+    def _grow(
+        self, fit: Evidence, chosen: list[Term], limit: int, seasons: bool, additive: bool = False
+    ) -> None:
+        """Add terms of Z to `fit` and to `chosen`, for as long as any pays."""
+        bar = self._bar(fit)
+        # A screen takes the best of all columns, so it must gain more.
+        least = bar + self._strictness * np.log(self._z.shape[1])
         while fit.targets.any() and len(self.nominees.varying) and len(fit.features) < limit:
             fit.reweigh()
-            tiers = self.nominees.tiers(fit, chosen, least, seasons=not index)
+            tiers = self.nominees.tiers(fit, chosen, least, seasons, additive)
             if not any(_admit(fit, tier, chosen, bar) for tier in tiers):
                 break
+
+    def _choice(self, fit: Evidence, chosen: list[Term], index: Fitted | None) -> Choice:
         weights = dict(zip(chosen, fit.weights[1:] * fit.redundancy, strict=True))
-        return Choice(weights, fit.level_weight * fit.redundancy, index, fit.residuals)
+        unlearned = unlearned_share(fit, chosen, self._z.shape[1])
+        return Choice(weights, fit.level_weight * fit.redundancy, index, fit.residuals, unlearned)
 
     def design(self, choice: Choice) -> Design:
         """Each term gets the features that bring what it misses far below the sampling error."""
@@ -82,7 +157,7 @@ class Search:
         z = np.hstack([z, index(z)]) if index else z
         for term, weight in choice.weights.items():
             block = Block(self._views(z, term.coordinates), term.kernel, 1.0)
-            basis = Basis(block, np.random.default_rng(self._seed))
+            basis = self._pivots.basis(block)
             rank = max(term.max_rank, min(MAX_RANK, MAX_FEATURES // len(choice.weights)))
             basis.grow_to(negligible(len(self._z)) / weight, rank)
             scaled = np.eye(basis.rank) * weight**0.5

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from ckcca.estimator.features.basis import Components
+from ckcca.estimator.features.basis import Basis, Components
 from ckcca.estimator.features.blocks import Block
 from ckcca.operators.kernels import Kernel, Rbf
 from ckcca.operators.moments import Array
@@ -16,6 +17,21 @@ MAX_RANK, MAX_FEATURES, MAX_COLUMNS = 256, 1024, 128
 STEP = 4.0
 # The share of a kernel, or of a target's variance, that counts as nothing.
 FLOOR = 1e-6
+_TINY = float(np.finfo(float).tiny)
+
+
+class Pivots(NamedTuple):
+    """How landmarks are chosen: at random with this seed, or by rule as in `Basis`."""
+
+    seed: int
+    by_rule: bool = False
+
+    def basis(self, block: Block) -> Basis:
+        return Basis(block, np.random.default_rng(self.seed), self.by_rule)
+
+    def components(self, block: Block, residual_share: float, max_rank: int) -> Components:
+        rng = np.random.default_rng(self.seed)
+        return Components.of(block, residual_share, max_rank, rng, self.by_rule)
 
 
 @dataclass(eq=False)
@@ -23,17 +39,27 @@ class Term:
     coordinates: tuple[int, ...]
     points: Array
     kernel: Kernel
-    seed: int
+    pivots: Pivots
     max_rank: int = MAX_RANK // 4
 
     def __post_init__(self) -> None:
-        block, rng = Block(self.points, self.kernel, 1.0), np.random.default_rng(self.seed)
-        self.components = Components.of(block, FLOOR, self.max_rank, rng)
+        block = Block(self.points, self.kernel, 1.0)
+        self.components = self.pivots.components(block, FLOOR, self.max_rank)
         self.features = self.components.scores.T
 
     @property
     def columns(self) -> list[int]:
         return [coordinate // 2 for coordinate in self.coordinates]
+
+    @property
+    def metric(self) -> Array | None:
+        """An RBF term's γ in its numeric columns, as a matrix of trace 1."""
+        kernel = self.kernel
+        if not isinstance(kernel, Rbf) or len(kernel.levels) == kernel.columns:
+            return None
+        gamma = kernel.gamma if np.ndim(kernel.gamma) else np.diag(kernel.weights)
+        numeric = gamma[kernel.numeric][:, kernel.numeric]
+        return numeric / np.trace(numeric)
 
     def neighbours(self, coefficients: Array, residuals: Array) -> Iterator["Term"]:
         """An RBF term turned towards the function that it fitted, rescaled, or at more rank."""
@@ -57,4 +83,6 @@ class Term:
         along, left = np.transpose(slopes @ axis), residuals - self.features.T @ coefficients
         hessian = (points.T * np.square(along).sum(axis=1)) @ points
         axis += np.linalg.lstsq(hessian, (along * left).sum(axis=1) @ points)[0]
-        return [form * np.trace(gamma) / np.trace(form) for form in (outer, np.outer(axis, axis))]
+        # Where the landmarks lie far apart, the function is flat at every row and has no direction.
+        forms = [form for form in (outer, np.outer(axis, axis)) if _TINY < np.trace(form) < np.inf]
+        return [form * np.trace(gamma) / np.trace(form) for form in forms]

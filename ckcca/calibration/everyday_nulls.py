@@ -1,14 +1,16 @@
-"""Laws with X ⟂ Y | Z that were written after the test's design was fixed."""
+"""Laws with X ⟂ Y | Z that imitate everyday data, or bend in ways that kernels find hard."""
 
 from collections.abc import Callable
 
 import numpy as np
 from numpy.random import Generator
 
-from ckcca.calibration.laws import Blocks, Sampler, frame, from_z, noise
+from ckcca.calibration.laws import Dataset, DatasetSampler, frame, from_z, noise
 
 
-def _shared(columns: int, sample: str, function: Callable[[np.ndarray], np.ndarray]) -> Sampler:
+def _shared(
+    columns: int, sample: str, function: Callable[[np.ndarray], np.ndarray]
+) -> DatasetSampler:
     """X and Y are each this function of Z, plus a normal noise of deviation ½."""
     return from_z(columns, sample, lambda rng, z: function(z) + noise(rng, z) / 2)
 
@@ -17,74 +19,74 @@ def _logistic(u: np.ndarray) -> np.ndarray:
     return 1 / (1 + np.exp(-u))
 
 
-def _unlike_blocks(rng: Generator, m: int) -> Blocks:
+def _unlike_blocks(rng: Generator, m: int) -> Dataset:
     z = rng.normal(size=(m, 2))
-    return Blocks(rng.poisson(1 + z[:, 0] ** 2), np.cos(z[:, 0]) + rng.laplace(size=m) / 2, z)
+    return Dataset(rng.poisson(1 + z[:, 0] ** 2), np.cos(z[:, 0]) + rng.laplace(size=m) / 2, z)
 
 
-def _slopes_by_arm(rng: Generator, m: int) -> Blocks:
+def _slopes_by_arm(rng: Generator, m: int) -> Dataset:
     arm, dose = rng.integers(3, size=m), rng.uniform(0, 2, m)
     x, y = np.array([-1, 0.5, 2])[arm] * dose + rng.normal(size=(2, m)) / 2
-    return Blocks(x, y, frame(arm=np.array(["a", "b", "c"])[arm], dose=dose))
+    return Dataset(x, y, frame(arm=np.array(["a", "b", "c"])[arm], dose=dose))
 
 
-def _rare_levels(rng: Generator, m: int) -> Blocks:
+def _rare_levels(rng: Generator, m: int) -> Dataset:
     level = np.minimum(rng.zipf(1.7, m), 200)
     x, y = rng.normal(size=201)[level] + rng.normal(size=(2, m))
-    return Blocks(x, y, level.astype(str))
+    return Dataset(x, y, level.astype(str))
 
 
-def _ratings(rng: Generator, m: int) -> Blocks:
+def _ratings(rng: Generator, m: int) -> Dataset:
     trait = rng.normal(size=m)
     z = np.clip(np.rint(3 + trait[:, None] + rng.normal(size=(m, 4))), 1, 5)
     x, y = np.clip(np.rint(z.mean(axis=1) + rng.normal(size=(2, m))), 1, 5)
-    return Blocks(x, y, z)
+    return Dataset(x, y, z)
 
 
-def _genotypes(rng: Generator, m: int) -> Blocks:
+def _genotypes(rng: Generator, m: int) -> Dataset:
     z = rng.binomial(2, rng.uniform(0.1, 0.5, 12), size=(m, 12))
     x, y = z[:, :4].sum(axis=1) / 2 + (z[:, 4] > 0) + rng.normal(size=(2, m))
-    return Blocks(x, y, z)
+    return Dataset(x, y, z)
 
 
-def _clusters(rng: Generator, m: int) -> Blocks:
+def _clusters(rng: Generator, m: int) -> Dataset:
     cluster = rng.integers(5, size=m)
     z = 3 * rng.normal(size=(5, 3))[cluster] + rng.normal(size=(m, 3))
     x, y = z[:, 1] / 3 + np.tanh(z[:, 0] / 2) + rng.normal(size=(2, m)) / 2
-    return Blocks(x, y, z)
+    return Dataset(x, y, z)
 
 
-def _chain(rng: Generator, m: int) -> Blocks:
+def _chain(rng: Generator, m: int) -> Dataset:
     """Z lies between X and Y, so X given Z has two modes."""
     x, a, b = rng.normal(size=(3, m))
     z = x**2 + a / 2
-    return Blocks(x, np.sin(z) + b / 2, z)
+    return Dataset(x, np.sin(z) + b / 2, z)
 
 
-def _shares(rng: Generator, m: int) -> Blocks:
+def _shares(rng: Generator, m: int) -> Dataset:
     z = rng.dirichlet(np.ones(4), m)
     x, y = -(z * np.log(z)).sum(axis=1) * 3 + rng.normal(size=(2, m)) / 2
-    return Blocks(x, y, z)
+    return Dataset(x, y, z)
 
 
-def _hours(rng: Generator, m: int) -> Blocks:
+def _hours(rng: Generator, m: int) -> Dataset:
     hour = np.arange(m)
     x, y = np.maximum(np.sin(2 * np.pi * hour / 24), 0) * 2 + rng.normal(size=(2, m)) / 2
-    return Blocks(x, y, hour)
+    return Dataset(x, y, hour)
 
 
-def _families(rng: Generator, m: int) -> Blocks:
+def _families(rng: Generator, m: int) -> Dataset:
     """Groups of unequal sizes."""
     groups, age = rng.integers(max(25, m // 3), size=m), rng.uniform(0, 3, m)
     x, y = rng.normal(size=(2, m + 25))[:, groups] + np.sqrt(age) + rng.normal(size=(2, m))
-    return Blocks(x, y, age, groups)
+    return Dataset(x, y, age, groups)
 
 
 def _outliers(rng: Generator, z: np.ndarray) -> np.ndarray:
     return z.sum(axis=0) + noise(rng, z) * np.where(rng.random(z.shape[1]) < 0.03, 20, 1)
 
 
-FRESH_NULLS: dict[str, Sampler] = {
+EVERYDAY_NULLS: dict[str, DatasetSampler] = {
     "hinge": _shared(2, "normal", lambda z: 1.5 * np.maximum(z[0] + z[1], 0)),
     "sigmoid": _shared(4, "normal", lambda z: 3 * _logistic(2 * z[0] - z[1] + z[2])),
     "cubic": _shared(1, "normal", lambda z: z[0] ** 3 / 2 - z[0]),

@@ -1,0 +1,181 @@
+"""Rules such as "add z₂ where z₀ > 0.3 and z₁ ≤ 1", which smooth kernels can only approach.
+
+They are grown as in Friedman's MARS (1991, Annals of Statistics 19), with steps for its hinges.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ckcca.estimator.conditioning.regression.terms import FLOOR
+from ckcca.operators.kernels import Kernel
+from ckcca.operators.moments import Array
+
+# Thresholds that are tried in each column. The best is then moved to its exact place.
+_GRID = 24
+_MOST_CONDITIONS, _MOST_TARGETS = 32, 4
+# This much of a row is added to what is new in a split, lest rounding pass for a gain.
+_LEAST_NEW = 0.5
+_TIE = 1e-3
+_ROWS_A_CONDITION = 8
+
+
+@dataclass(frozen=True)
+class Rules(Kernel):
+    """The inner product of the rules' values.
+
+    Condition c holds where column `tested[c]` exceeds `thresholds[c]`. `needs` has a row for each
+    rule, with 1 where it needs a condition to hold, −1 where to fail, and else 0. There its value
+    is that of the column in `slopes`, or 1 for −1.
+    """
+
+    tested: np.ndarray
+    thresholds: Array
+    needs: np.ndarray
+    slopes: np.ndarray
+
+    def __call__(self, a: Array, b: Array) -> Array:
+        return self.values(a).T @ self.values(b)
+
+    def diagonal(self, points: Array) -> Array:
+        return np.square(self.values(points)).sum(axis=0)
+
+    def values(self, points: Array, ignored: int | None = None) -> Array:
+        """Shape (rules, rows). The `ignored` condition counts as met, either way."""
+        needs = self.needs.astype(np.float32)
+        if ignored is not None:
+            needs[:, ignored] = 0
+        holds = points.T[self.tested] > self.thresholds[:, None]
+        met = needs @ np.where(holds, np.float32(1), np.float32(-1))
+        applies = met == np.abs(needs).sum(axis=1, keepdims=True)
+        return applies * np.vstack([points.T, np.ones(len(points))])[self.slopes]
+
+    def split(self, rule: int, column: int, threshold: float) -> "Rules":
+        """With two more rules: this one where a new condition holds, and where it fails."""
+        needs = np.vstack([self.needs, self.needs[[rule, rule]]])
+        new_condition = np.append(np.zeros(len(self.needs)), [1, -1])
+        return replace(
+            self,
+            tested=np.append(self.tested, column),
+            thresholds=np.append(self.thresholds, threshold),
+            needs=np.column_stack([needs, new_condition]),
+            slopes=np.append(self.slopes, self.slopes[[rule, rule]]),
+        )
+
+
+class _Fit(NamedTuple):
+    """The least-squares fit of some rules."""
+
+    rules: Rules
+    values: Array
+    coefficients: np.ndarray
+    residuals: Array
+
+    @classmethod
+    def of(cls, rules: Rules, points: Array, targets: Array) -> "_Fit":
+        values = rules.values(points)
+        gram = values @ values.T
+        # The two halves of a rule sum to it, so the equations need a little ridge.
+        gram[np.diag_indices(len(gram))] += FLOOR * (gram.diagonal() + 1)
+        coefficients = np.linalg.solve(gram, values @ targets)
+        return cls(rules, values, coefficients, targets - values.T @ coefficients)
+
+    @property
+    def log_likelihood(self) -> float:
+        """For targets of variance 1, against their mean alone."""
+        left = np.square(self.residuals).mean(axis=0) + FLOOR
+        return float(-len(self.residuals) * np.log(left).sum() / 2)
+
+
+def condition_cost(columns: int) -> float:
+    """What choosing a condition gains by chance, in log evidence."""
+    return float(np.log(_GRID * columns))
+
+
+def find_rules(points: Array, targets: Array) -> tuple[Rules, float]:
+    """The rules that pay, and their gain in log likelihood."""
+    rows, columns = points.shape
+    share = min(_MOST_TARGETS / targets.shape[1], 1)
+    targets = targets[:, :_MOST_TARGETS] / (targets[:, :_MOST_TARGETS].std(axis=0) + FLOOR)
+    grid = np.quantile(points, np.arange(1, _GRID + 1) / (_GRID + 1), axis=0).T
+    above = (points[:, :, None] > grid).reshape(rows, -1).astype(np.float32)
+    # At first there is a rule without conditions for the constant and for each column.
+    nothing = np.empty(0, dtype=np.intp), np.empty(0), np.empty((columns + 1, 0))
+    fit = _Fit.of(Rules("Z", columns, {}, *nothing, np.arange(-1, columns)), points, targets)
+    for count in range(min(_MOST_CONDITIONS, rows // _ROWS_A_CONDITION)):
+        rule, column, place = _best_split(fit, above)
+        larger = _Fit.of(fit.rules.split(rule, column, grid[column, place]), points, targets)
+        larger = _with_best_thresholds(larger, [count], points, targets)
+        by_chance = condition_cost(columns) + targets.shape[1]
+        gain = larger.log_likelihood - fit.log_likelihood
+        if gain < by_chance * _local_noise(fit, larger):
+            break
+        # A condition that was placed before its neighbours were known may be a little off.
+        related = np.flatnonzero(larger.rules.needs[rule])
+        fit = _with_best_thresholds(larger, related, points, targets)
+    fit = _with_best_thresholds(fit, range(len(fit.rules.tested)), points, targets)
+    return fit.rules, fit.log_likelihood / share
+
+
+def _local_noise(before: _Fit, after: _Fit) -> float:
+    """The noise variance on the rows that a split changes, over that on all rows, and at least 1.
+
+    A split can fit a few noisy rows by chance, so it must gain more where the noise is large.
+    """
+    change = np.square(before.residuals - after.residuals).sum(axis=1)
+    shares = change / (change.sum() + FLOOR)
+    # Each bounds a row's noise from above: its residual before, and that after if it is left out.
+    left_out = after.residuals / (1 + FLOOR - shares[:, None])
+    local = min((shares @ part**2).sum() for part in (before.residuals, left_out))
+    return max(float(local / (np.square(after.residuals).mean(axis=0).sum() + FLOOR)), 1.0)
+
+
+def _best_split(fit: _Fit, above: np.ndarray) -> tuple[int, int, int]:
+    """The rule, column and place on the grid at which a split explains most of the residuals."""
+    variances, axes = np.linalg.eigh(fit.values @ fit.values.T)
+    kept = variances > FLOOR**1.5 * variances[-1]
+    orthonormal = (axes[:, kept] / np.sqrt(variances[kept])).T @ fit.values
+    residuals = fit.residuals.T / (fit.residuals.std(axis=0)[:, None] + FLOOR)
+    others = np.vstack([residuals, orthonormal]).astype(np.float32)
+    gains = np.empty((len(fit.values), above.shape[1]))
+    for rule, values in enumerate(fit.values.astype(np.float32)):
+        rows = np.flatnonzero(values)
+        halves = above[rows] * values[rows, None]
+        products = np.square(others[:, rows] @ halves)
+        explained, known = products[: len(residuals)], products[len(residuals) :]
+        # Only the part of a half that the present rules do not span is new.
+        new = np.maximum(values[rows] @ halves - known.sum(axis=0), 0)
+        gains[rule] = explained.sum(axis=0) / (new + _LEAST_NEW)
+    # Splits that part the rows alike tie. The first is taken, whatever rounding says.
+    best = np.argmax(gains > (1 - _TIE) * gains.max())
+    best_rule, candidate = divmod(int(best), gains.shape[1])
+    return best_rule, *divmod(candidate, _GRID)
+
+
+def _with_best_thresholds(
+    fit: _Fit, conditions: Iterable[int], points: Array, targets: Array
+) -> _Fit:
+    """Move each condition in turn to where the squared error is least, and then fit again."""
+    rules, residuals = fit.rules, fit.residuals
+    for condition in conditions:
+        column = points[:, rules.tested[condition]]
+        affected = np.flatnonzero(rules.needs[:, condition])
+        own = replace(rules, needs=rules.needs[affected], slopes=rules.slopes[affected])
+        signed = fit.coefficients[affected] * own.needs[:, [condition]]
+        # What the fit gains at each row if the condition holds there, against if it fails.
+        step = own.values(points, ignored=condition).T @ signed
+        if_failing = residuals + step * (column > rules.thresholds[condition])[:, None]
+        saving = (if_failing**2 - (if_failing - step) ** 2).sum(axis=1)
+        # Rows that the condition does not affect must not decide where in a gap it lies.
+        rows = np.flatnonzero(step.any(axis=1))
+        rows = rows[np.argsort(column[rows])]
+        gaps = np.flatnonzero(np.diff(column[rows]) > 0)
+        if len(gaps):
+            gap = gaps[np.argmin(np.cumsum(saving[rows])[gaps])]
+            thresholds = rules.thresholds.copy()
+            thresholds[condition] = column[rows[gap : gap + 2]].mean()
+            rules = replace(rules, thresholds=thresholds)
+            residuals = if_failing - step * (column > thresholds[condition])[:, None]
+    return _Fit.of(rules, points, targets)

@@ -1,0 +1,85 @@
+"""What a look needs to know of some functions of one block, once Z is removed from them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ckcca.estimator.conditioning.regression.ridge import Ridge
+from ckcca.estimator.conditioning.regression.terms import FLOOR
+from ckcca.estimator.data.rows import RowIndices, design_effect, level_sums
+from ckcca.operators.moments import Array
+from ckcca.operators.nccco import Eigensystem
+
+# Parameters for each unit that shrink its residual too little to matter.
+_NEGLIGIBLE = 0.003
+# Flipped rows that measure how much a regression shrinks a residual, and the most flips. With so
+# many, the seed hardly matters.
+_FLIPPED_ROWS, _MOST_FLIPS = 2**17, 256
+
+
+class Residuals(NamedTuple):
+    """It depends on one block and on Z alone, so it can serve in tests with any other block."""
+
+    values: np.ndarray
+    # The factor by which the regression on Z shrank each row's noise variance.
+    shrinkage: Array
+    # The share of the variance that may still be a function of Z.
+    unlearned: float
+    # The regression on Z of a row's squared norm.
+    expected_squares: Array
+    # The shares of the variance along the principal axes.
+    axis_shares: Array
+    # The correlation within groups, times the root of a row's number of companions.
+    likeness: float
+
+    @classmethod
+    def of(
+        cls,
+        values: np.ndarray,
+        shrinkage: Array,
+        unlearned: float,
+        expected: Array,
+        groups: RowIndices | None,
+    ) -> "Residuals":
+        """`expected` is what `expected_squares` gives for these values."""
+        variances = Eigensystem.of((values.T @ values).astype(float)).values
+        likeness = 0.0
+        if groups is not None:
+            companions = np.bincount(groups)[groups].mean() - 1
+            likeness = (design_effect(values, groups) - 1) / max(companions, FLOOR) ** 0.5
+        return cls(
+            values, shrinkage, unlearned, expected, variances / (variances.sum() or 1), likeness
+        )
+
+
+def expected_squares(ridge: Ridge, parts: list[np.ndarray]) -> Array:
+    """A row for each of the `parts`: the regression on Z of its rows' squared norms.
+
+    They are regressed together, since on many rows each regression is a costly pass.
+    """
+    squares = np.column_stack([np.einsum("ij,ij->i", part, part, dtype=float) for part in parts])
+    return np.maximum(squares - ridge.residual(squares), 0).T
+
+
+def shrinkage_by(ridge: Ridge, left: np.ndarray, groups: RowIndices | None, seed: int) -> Array:
+    """One less the leverage, scaled by how much the regression shrinks flipped residuals.
+
+    They are compared with unflipped ones sent through it again, since of the other block's
+    residuals only what this regression would leave can covary with these.
+    """
+    labels = np.arange(len(left)) if groups is None else groups
+    units = labels.max() + 1
+    if ridge.parameters < _NEGLIGIBLE * units:
+        return np.ones(len(left))
+    slack, rng = np.maximum(1 - ridge.leverage(), FLOOR), np.random.default_rng(seed)
+    count = int(np.clip(_FLIPPED_ROWS // len(left), 1, _MOST_FLIPS))
+    # Random mixtures of the columns have their mean size.
+    mixed = left @ rng.choice([-1.0, 1.0], (left.shape[1], count))
+    signs = rng.choice([-1.0, 1.0], (units, count))[labels]
+    twice = ridge.residual(np.hstack([signs * mixed / slack[:, None] ** 0.5, mixed]))
+    # A Z that varies between groups shrinks their sums more than their rows.
+    ratios = []
+    for sums in [twice] if groups is None else [twice, level_sums(groups, twice)]:
+        flipped, unflipped = np.split(np.square(sums).sum(axis=0) + FLOOR, 2)
+        ratios.append(flipped.sum() / unflipped.sum())
+    return slack * min(ratios)
