@@ -1,6 +1,6 @@
 # The default study. docs/config.md lists every key. Numbers may be written 1e6, 1_000_000 or 1/3.
 seed: 1
-replicates: 20
+replicates: 12
 m: {min: 1e3, max: 1e15, per_decade: 1}  # or a list
 # epsilon = m^-theta. The paper needs theta < 1/3, and the best theta is above that.
 theta: [0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.5, 0.6, 0.7, 0.8, 1]
@@ -31,7 +31,7 @@ scenarios:
     points: {x: [[0.8, 0.6], [0.8, -0.6], [-0.8, 0.6], [-0.8, -0.6]], y: [1, -1]}
     quantities: [hs, noise, subspace_x]  # Y has one feature, so its subspace cannot turn
   # Without `points`, a law is continuous and its samples are streamed.
-  circle: {family: shift, beta: 2.5, alpha: 4, scale: 3, m: {min: 1e3, max: 1e7, per_decade: 2}}
+  circle: {family: shift, beta: 2.5, alpha: 4, scale: 3, tolerance: 0.00085, m: {min: 1e3, max: 1e6, per_decade: 2}}
   gaussian-streamed:
     <<: *normal
     m: {min: 1e3, max: 1e5, per_decade: 2}

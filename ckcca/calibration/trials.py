@@ -60,8 +60,6 @@ class Trials:
     sizes: tuple[int, ...]
     seed: int
 
-    runs_estimator = True
-
     def settings_key(self) -> str:
         return fingerprint(self)
 
@@ -83,14 +81,13 @@ class Trials:
         values = np.transpose([self._p_values(number, size) for size in self.sizes])
         return Replicates(values[None], np.zeros((1, 0, len(self.sizes), 3)))
 
-    def try_user_code(self) -> str:
-        """A hash of what the user's code gives on one draw. Raises if that is unusable."""
+    def try_user_code(self) -> None:
+        """Raises if what the user's code gives on one draw is unusable."""
         if not any(user_code_in(self)):
-            return ""
+            return
         first, again = (self._p_values(0, self.sizes[0]) for _ in range(2))
         if not np.allclose(first, again, rtol=1e-9):
             raise UserCodeError("a law must draw from its rng alone, and a test must seed itself")
-        return fingerprint(first)
 
     def seconds_per_replicate(self) -> float:
         return len(self.tests) * sum(0.06 + 1e-4 * size for size in self.sizes)

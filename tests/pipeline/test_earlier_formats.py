@@ -79,6 +79,13 @@ def test_a_folder_of_format_1_opens_is_reused_and_gives_its_tables(copy_of, stor
         old, new = (
             pd.read_csv(top / f"results/{name}.csv") for top in (FOLDERS / "format-1", Path())
         )
+        # Format 1 took these from formulas, and they are measured now.
+        measured = ["resolved", "limit", "verdict_printed", "verdict_corrected"]
+        old = old.drop(columns=measured, errors="ignore")
+        if name == "rates":
+            same_window = (old.m_min == new.m_min) & (old.m_max == new.m_max)
+            assert same_window.sum() > len(old) / 2
+            old, new = old[same_window], new[same_window]
         pd.testing.assert_frame_equal(old, new[old.columns], rtol=1e-7, atol=1e-11)
     # Its figures were ours, and do not outlive its tables.
     assert not list(Path().glob("results/figures/*"))

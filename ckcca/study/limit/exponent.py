@@ -61,6 +61,9 @@ class _Window:
         centred = self._logs[part] - self._logs[part].mean()
         return -(values[..., part] @ centred) / (centred @ centred)
 
+    def whole_slope(self, values: Array) -> float:
+        return float(self._slope(slice(None), values))
+
     def late_slope(self, values: Array) -> Array:
         return self._slope(self._late, values)
 
@@ -112,6 +115,9 @@ def exponent_of(logs: Array, curves: Array, twin_share: float) -> Exponent:
     slopes = [float(window.late_slope(curve)) for curve in corrected]
     # A correction that is only a bound would bend the curve by itself, so it is not extrapolated.
     limits = [window.extrapolated(curve) for curve in (corrected if knows_growth else [own])]
+    if len(curves[0]) > 1:
+        # A noise that rests on a few rare cells wanders, so its bend may be chance and turn back.
+        limits.append(window.whole_slope(own))
     if np.isnan(slopes).any():
         return Exponent(last_size=math.exp(logs[-1]))
 

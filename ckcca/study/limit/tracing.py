@@ -75,7 +75,7 @@ class NoiseTraces(NamedTuple):
 
 def draw_count(replicates: int) -> int:
     """Few draws are enough, because each serves every size and both lattices."""
-    return int(np.clip(replicates // 4, 4, 32))
+    return min(4 + replicates // 12, 32)
 
 
 def _with_twins(law: Law) -> tuple[list[Law], float]:
