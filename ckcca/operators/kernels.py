@@ -73,7 +73,7 @@ class DistanceKernel(Kernel):
         """Each column's own γ."""
         if np.ndim(self.gamma) == 2:
             return np.diag(self.gamma)
-        return np.broadcast_to(self.gamma, self.columns)
+        return np.full(self.columns, self.gamma)
 
     @abstractmethod
     def _numeric_exponent(self, a: Array, b: Array) -> Array: ...
@@ -95,15 +95,23 @@ class Rbf(DistanceKernel):
         values, vectors = np.linalg.eigh(unit)
         return scale[self.numeric, None] * vectors * np.sqrt(np.maximum(values, 0))
 
+    def _lifted(self, points: Array) -> Array:
+        """A column for each point: its coordinates times √γ, then 1, then their squared norm."""
+        lifted = np.empty((points.shape[1] + 2, len(points)))
+        stretched = lifted[:-2]
+        if self._root.ndim == 2:
+            np.dot(self._root.T, points.T, out=stretched)
+        else:
+            np.multiply(self._root[:, None], points.T, out=stretched)
+        lifted[-2] = 1
+        np.add.reduce(np.square(stretched), out=lifted[-1])
+        return lifted
+
     def _numeric_exponent(self, a: Array, b: Array) -> Array:
-        stretch = np.matmul if self._root.ndim == 2 else np.multiply
-        a, b = stretch(a, self._root), stretch(b, self._root)
-        a_norms, b_norms = squared_norms(a), squared_norms(b)
-        # Two extra columns let one matrix product do all the sums.
-        left, right = np.empty((a.shape[1] + 2, len(a))), np.empty((a.shape[1] + 2, len(b)))
-        left[:-2], left[-2], left[-1] = 2 * a.T, -a_norms, 1
-        right[:-2], right[-2], right[-1] = b.T, 1, -b_norms
-        exponent = left.T @ right
+        left, right = self._lifted(a), self._lifted(b)
+        a, b, a_norms, b_norms = left[:-2].T, right[:-2].T, left[-1], right[-1]
+        # The exponent is 2a·b − |a|² − |b|², so one matrix product does all the sums.
+        exponent = np.concatenate([2 * left[:-2], -left[-1:], -left[-2:-1]]).T @ right
         # Pairs of points that are both far from the origin get their distance computed directly.
         far_a = (a_norms > _FAR).nonzero()[0]
         far_b = (b_norms > _FAR).nonzero()[0] if len(far_a) else far_a
@@ -156,8 +164,14 @@ class Periodic(Kernel):
     frequency: float
 
     def __call__(self, a: Array, b: Array) -> Array:
-        a, b = (np.hstack([np.cos(u), np.sin(u)]) for u in (self.frequency * a, self.frequency * b))
-        return np.exp(2 * self.gamma * (a @ b.T - 1))
+        exponent = self._on_circle(a).T @ self._on_circle(b)
+        exponent -= 1
+        exponent *= 2 * self.gamma
+        return np.exp(exponent, out=exponent)
+
+    def _on_circle(self, points: Array) -> Array:
+        angles = self.frequency * points.T
+        return np.concatenate([np.cos(angles), np.sin(angles)])
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
 
 from ckcca.estimator.data.rows import RowIndices, sample_rows
 from ckcca.estimator.features.blocks import Block, Expansion
+from ckcca.estimator.small_matrices import pivoted_inverse_factor
 from ckcca.operators.kernels import Kernel, squared_norms
 from ckcca.operators.moments import Array, Covariances
 from ckcca.operators.nccco import Eigensystem
@@ -179,9 +179,8 @@ class Basis:
         # Where pivots tie, rounding would choose among them, and a change of units would change
         # the fit. So we scale the candidates by slightly falling factors, and the first one wins.
         tilt = _tilt(len(left))
-        factor, order, rank, _ = lapack.dpstrf(tilt[:, None] * left * tilt, tol=floor, lower=True)
-        pivots, inverse = order[:rank] - 1, lapack.dtrtri(factor[:rank, :rank], lower=True)[0]
-        return pivots, np.tril(inverse) * tilt[pivots]
+        pivots, inverse = pivoted_inverse_factor(tilt[:, None] * left * tilt, floor)
+        return pivots, inverse * tilt[pivots]
 
     def _append(self, rows: RowIndices, inverse: Array, known: Array) -> None:
         self.support = np.concatenate([self.support, rows])

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
 
 from ckcca.estimator.conditioning.regression.sketch import FLOOR
 from ckcca.estimator.data.rows import RowIndices, correlation_within, design_effect, level_sums
+from ckcca.estimator.small_matrices import eigenpairs, inverse_factor
 from ckcca.operators.moments import Array
 
 # The signal-to-noise ratios that are tried for a term's strongest direction. Each sets a weight.
@@ -51,18 +51,27 @@ class Evidence:
         self.gains: list[float] = []
         self._solve()
 
-    def offer(self, term: Array, levels: bool = False, doubt_above: float = np.inf) -> Offer:
+    def offer(
+        self,
+        term: Array,
+        levels: bool = False,
+        doubt_above: float = np.inf,
+        gram: Array | None = None,
+    ) -> Offer:
         """Price a term, given as an array of shape (features, rows).
 
         With `levels`, the term is a category. It may be the groups themselves, so its evidence is
         not lowered for them. A gain over `doubt_above` is checked against uneven noise.
+        `gram` is ``term @ term.T``, if the caller has it at hand.
         """
         term = term * self._scale if self._weighted else term
         within = self._within(term.T)
+        if gram is None or self._weighted or self.level_weight:
+            gram = term @ within
         overlap = self._root @ (self.features @ within)
         # In Tipping and Faul's names, `sparsity` is how much of each direction of the term is new
         # to the fit, and `quality` is how well that direction lines up with the residuals.
-        sparsity, axes = np.linalg.eigh(term @ within - overlap.T @ overlap)
+        sparsity, axes = eigenpairs(gram - overlap.T @ overlap)
         sparsity, quality = np.maximum(sparsity, 0), axes.T @ (term @ self.residuals)
         rows = len(within) - 1 if levels else self._rows_for(term)
         gain, weight, coefficients = self._best(sparsity, quality, self.energy, rows)
@@ -77,16 +86,19 @@ class Evidence:
             left = self.residuals - within @ coefficients + given_up
             held_out = left / np.maximum(1 - leverage[:, None], FLOOR)
             noise = np.minimum(leverage @ self.residuals**2, leverage @ held_out**2)
-            local = np.maximum(noise / leverage.mean() / self.energy, 1)
-            gain = self._best(sparsity, quality / local**0.5, self.energy, rows).gain
+            local = np.maximum(noise * len(leverage) / leverage.sum() / self.energy, 1)
+            if local.max() > 1:
+                gain = self._best(sparsity, quality / local**0.5, self.energy, rows).gain
         return Offer(gain, weight, coefficients)
 
     def add(self, term: Array, weight: float) -> None:
         before = self.log_evidence
         term = term * self._scale
-        self.features = np.vstack([self.features, term])
-        new = self.features @ term.T
-        self._gram = np.vstack([np.hstack([self._gram, new[: len(self._gram)]]), new.T])
+        self.features = np.concatenate([self.features, term])
+        known, new = len(self._gram), self.features @ term.T
+        gram = np.empty((len(new), len(new)))
+        gram[:known, :known], gram[:, known:], gram[known:] = self._gram, new, new.T
+        self._gram = gram
         self._owners = np.append(self._owners, np.full(len(term), len(self.weights)))
         self.weights = np.append(self.weights, weight)
         self._solve()
@@ -109,6 +121,8 @@ class Evidence:
 
     def reweigh(self) -> None:
         """One of MacKay's updates of all weights, and a search for the levels' weight."""
+        if not self.gains and self._labels is None:
+            return
         sizes = (self._coefficients**2 / self.energy).mean(axis=1) * self.rows
         size = np.bincount(self._owners, sizes)[1:]
         trace = np.bincount(self._owners, self._gram.diagonal())[1:]
@@ -135,12 +149,12 @@ class Evidence:
     def _best(self, sparsity: np.ndarray, quality: Array, energy: Array, rows: float) -> Offer:
         """The weight that gains most, from the factors of Tipping and Faul's fast selection."""
         weights = _SIGNALS / max(sparsity.max(initial=0), FLOOR)
-        filters = weights / (1 + weights * sparsity)
+        widening = 1 + weights * sparsity
+        filters = weights / widening
         left = np.maximum(energy - filters @ quality**2, self._floor) / energy
-        cost = len(energy) * np.log1p(weights * sparsity).sum(axis=1)
-        gains = -(rows * np.log(left).sum(axis=1) + cost) / 2
-        best = np.argmax(gains)
-        return Offer(gains[best], weights[best, 0], filters[best, :, None] * quality)
+        losses = rows * np.log(left).sum(axis=1) + len(energy) * np.log(widening).sum(axis=1)
+        best = losses.argmin()
+        return Offer(-losses[best] / 2, weights[best, 0], filters[best, :, None] * quality)
 
     def _within(self, values: Array) -> Array:
         """The values less their levels' shrunken means."""
@@ -154,7 +168,7 @@ class Evidence:
     def _solve(self) -> None:
         within, prior = self._within(self.features.T), np.diag(1 / self.weights[self._owners])
         gram = self.features @ within if self.level_weight else self._gram
-        self._root = lapack.dtrtri(np.linalg.cholesky(gram + prior), lower=1)[0]
+        self._root = inverse_factor(gram + prior)
         self._coefficients = self._root.T @ (self._root @ (within.T @ self.targets))
         self.residuals = self._within(self.targets) - within @ self._coefficients
         # Each target's residual sum of squares, plus the penalty on its coefficients.

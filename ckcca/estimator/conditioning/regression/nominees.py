@@ -48,10 +48,8 @@ class Nominees:
 
     @property
     def nbytes(self) -> int:
-        """The memory of the terms that are kept, if each is built in both its views."""
-        terms = self._built.values()
-        sizes = ((t.features.nbytes + t.points.nbytes) * (1 + bool(t.other_view)) for t in terms)
-        return self._points.nbytes + sum(sizes)
+        """The memory of the terms that are kept."""
+        return self._points.nbytes + sum(term.nbytes for term in self._built.values())
 
     def of(self, kind: type, columns: Collection[int], octave: float = 0) -> list[Term]:
         """Terms of one kind on the columns' values, and on their scores if those differ.

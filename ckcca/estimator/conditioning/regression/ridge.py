@@ -13,6 +13,7 @@ from ckcca.estimator.data.rows import RowIndices, add_level_sums, level_sums
 from ckcca.estimator.features.basis import CHUNK_ROWS
 from ckcca.estimator.features.blocks import Expansion
 from ckcca.estimator.threads import share_out
+from ckcca.operators.kernels import squared_norms
 from ckcca.operators.moments import Array
 
 # Feature values that a `Ridge` keeps rather than compute again: 128 MB.
@@ -168,6 +169,7 @@ class Ridge:
                 products[:, width:] += weighted.T @ targets[rows]
                 if width:
                     products[:, :width] += weighted.T @ features
+                if width and self._design.level_weight:
                     add_level_sums(sums, self.labels[rows], weighted)
             return products, sums
 
@@ -197,10 +199,13 @@ class Ridge:
     def _find_leverage(self) -> Array:
         _, (factor, lower), sums, shrinkage = self.normal
         root = solve_triangular(factor, np.eye(len(factor)), lower=lower, check_finite=False)
-        means = shrinkage * sums
-        within = (self.features(rows) - means[self.labels[rows]] for rows in chunks(self._z))
-        dense = np.concatenate([np.square(part @ root).sum(axis=1) for part in within])
-        return self._weighted(dense[:, None] + shrinkage[self.labels])[:, 0]
+        means, leverage = shrinkage * sums, shrinkage[self.labels]
+        for rows in chunks(self._z):
+            features = self.features(rows)
+            if self._design.level_weight:
+                features = features - means[self.labels[rows]]
+            leverage[rows, 0] += squared_norms(features @ root)
+        return self._weighted(leverage)[:, 0]
 
     def residual(self, values: Array) -> Array:
         left = np.array(values if values.ndim == 2 else values[:, None])

@@ -73,9 +73,13 @@ class Rules(Kernel):
         if ignored is not None:
             needs[:, ignored] = 0
         holds = points.T[self.tested] > self.thresholds[:, None]
-        met = needs @ np.where(holds, np.float32(1), np.float32(-1))
-        applies = met == np.abs(needs).sum(axis=1, keepdims=True)
-        return applies * np.vstack([points.T, np.ones(len(points))])[self.slopes]
+        # This sum is greatest where every condition is as the rule needs it.
+        met = needs @ holds.astype(np.float32)
+        applies = met == np.maximum(needs, 0).sum(axis=1, keepdims=True)
+        values = applies.astype(float)
+        sloped = np.flatnonzero(self.slopes >= 0)
+        values[sloped] *= points.T[self.slopes[sloped]]
+        return values
 
     def split(self, rule: int, column: int, threshold: float) -> Rules:
         """With two more rules: this one where a new condition holds, and where it fails."""
@@ -103,7 +107,7 @@ class _Fit(NamedTuple):
         values = rules.values(points)
         gram = values @ values.T
         # The two halves of a rule sum to it, so the equations need a little ridge.
-        gram[np.diag_indices(len(gram))] += FLOOR * (gram.diagonal() + 1)
+        gram.flat[:: len(gram) + 1] += FLOOR * (gram.diagonal() + 1)
         coefficients = np.linalg.solve(gram, values @ targets)
         return cls(rules, values, coefficients, targets - values.T @ coefficients)
 
@@ -185,13 +189,13 @@ def _best_split(fit: _Fit, above: np.ndarray) -> tuple[int, int, int]:
     gains = np.zeros((len(fit.values), above.shape[1]))
     all_values = fit.values.astype(np.float32)
     for rule in _promising_rules(all_values, others[: len(residuals)], above):
-        values = all_values[rule]
-        rows = np.flatnonzero(values)
-        halves = above[rows] * values[rows, None]
-        products = np.square(others[:, rows] @ halves)
+        rows = np.flatnonzero(all_values[rule])
+        values, sides = all_values[rule, rows], above.take(rows, axis=0)
+        # A split's upper half is the rule's values times a column of `sides`.
+        products = np.square((others.take(rows, axis=1) * values) @ sides)
         explained, known = products[: len(residuals)], products[len(residuals) :]
         # Only the part of a half that the present rules do not span is new.
-        new = np.maximum(values[rows] @ halves - known.sum(axis=0), 0)
+        new = np.maximum(values**2 @ sides - known.sum(axis=0), 0)
         gains[rule] = explained.sum(axis=0) / (new + _LEAST_NEW)
     # Splits that part the rows alike tie. The first is taken, whatever rounding says.
     best = np.argmax(gains > (1 - _TIE) * gains.max())

@@ -140,7 +140,8 @@ def season(column: Array, residuals: Array, least: float) -> float | None:
     width = np.ptp(column) / (_CELLS * len(column))
     binned = level_sums(np.rint((column - column.min()) / width).astype(int), residuals)
     size = fft.next_fast_len(2 * len(binned), real=True)
-    power = np.square(np.abs(fft.rfft(binned.T.astype(np.float32), size))).sum(axis=0)
+    spectra = fft.rfft(binned.T.astype(np.float32), size)
+    power = (spectra.real**2 + spectra.imag**2).sum(axis=0)
     if _gain(2 * power.max() / len(column), 2 * residuals.shape[1]) <= least + np.log(size):
         return None
     peak, step = power.argmax(), 2 * np.pi / size / width

@@ -131,7 +131,7 @@ class Search:
     @property
     def nbytes(self) -> int:
         """The memory of the terms that it keeps for later targets."""
-        indices = sum(term.features.nbytes + term.points.nbytes for _, term in self._recent_indices)
+        indices = sum(term.nbytes for _, term in self._recent_indices)
         return self.nominees.nbytes + indices
 
     def run(
@@ -362,7 +362,8 @@ def _price(fit: Evidence, term: Term, needed: float) -> Offer:
     A term can gain by fitting a few very noisy rows. The check for that is slow and can only lower
     the gain, so it is made only if the gain is above what is `needed`.
     """
-    return fit.offer(term.features, isinstance(term.kernel, Delta), doubt_above=needed)
+    is_category = isinstance(term.kernel, Delta)
+    return fit.offer(term.features, is_category, doubt_above=needed, gram=term.sketch.gram)
 
 
 def _improved(fit: Evidence, term: Term, offer: Offer, cost: float) -> tuple[Term, Offer]:

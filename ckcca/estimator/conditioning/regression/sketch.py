@@ -4,12 +4,12 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
 
 from ckcca.estimator.data.rows import RowIndices
 from ckcca.estimator.features.basis import Basis
 from ckcca.estimator.features.blocks import Block, Expansion
-from ckcca.operators.kernels import Kernel, Rbf, squared_norms
+from ckcca.estimator.small_matrices import pivoted_inverse_factor
+from ckcca.operators.kernels import Kernel, Rbf, Threshold
 from ckcca.operators.moments import Array
 
 # The share of a kernel, or of a target's variance, that counts as nothing.
@@ -40,29 +40,37 @@ class Sketch(NamedTuple):
 
     `functions` gives them at any row. `missed[k]` is the mean of k(x, x) that the first k features
     leave out, and `total_variance` is the variance that all features of the kernel would have.
+    `gram` is ``features @ features.T``.
     """
 
     functions: Expansion
     features: Array
     missed: Array
     total_variance: float
+    gram: Array
 
     @classmethod
     def of(cls, kernel: Kernel, points: Array, max_rank: int, pivots: Pivots) -> Sketch:
-        size = kernel.diagonal(points).mean()
-        if isinstance(kernel, Rbf) and not kernel.levels:
+        rows = len(points)
+        size = kernel.diagonal(points).sum() / rows
+        if isinstance(kernel, Threshold):
+            functions, features = _two_sides(kernel, points)
+        elif isinstance(kernel, Rbf) and not kernel.levels:
             functions, features = _in_one_step(kernel, points, max_rank)
         else:
             # A rare level or cell needs its own landmark, which only a `Basis` is sure to find.
             basis = pivots.basis(Block(points, kernel, 1.0))
-            features = basis.grow(np.arange(len(points)), FLOOR * size, max_rank)
+            features = basis.grow(np.arange(rows), FLOOR * size, max_rank)
             functions = basis.expansion(np.eye(basis.rank), np.zeros(basis.rank))
-        missed = size - np.cumsum(np.append(0, squared_norms(features))) / len(points)
-        mean = features.mean(axis=1)
+        mean = features @ np.full(rows, 1 / rows)
+        features -= mean[:, None]
+        functions.intercept = -mean
+        gram = features @ features.T
+        missed = np.full(len(gram) + 1, size)
+        missed[1:] -= (gram.diagonal() / rows + mean**2).cumsum()
         # A constant block has no variance, and then any positive value serves.
         total_variance = max(size - mean @ mean, 1e-5 * size) or 1.0
-        centred = replace(functions, intercept=-mean)
-        return cls(centred, features - mean[:, None], missed, total_variance)
+        return cls(functions, features, missed, total_variance, gram)
 
     def uncentred(self, rank: int) -> Array:
         """The first features, with their means put back."""
@@ -75,18 +83,27 @@ class Sketch(NamedTuple):
         return replace(self.functions, coefficients=coefficients, intercept=np.zeros(rank))
 
 
+def _two_sides(kernel: Threshold, points: Array) -> tuple[Expansion, Array]:
+    """A flag for each side of the threshold that has any rows."""
+    _, support = np.unique(points[:, 0] > kernel.at, return_index=True)
+    rank, landmarks = len(support), points[support]
+    functions = Expansion(kernel, support, landmarks, np.eye(rank), np.zeros(rank))
+    return functions, kernel(landmarks, points)
+
+
 def _in_one_step(kernel: Rbf, points: Array, max_rank: int) -> tuple[Expansion, Array]:
     """Nyström's features, from those of some well-spread rows that a pivoted Cholesky keeps."""
     candidates = _spread_rows(kernel, points, max_rank)
-    gram = kernel(points[candidates], points[candidates])
+    exponents = kernel.exponent(points[candidates], points)
+    gram = np.exp(exponents.take(candidates, axis=1))
     gram.flat[:: len(gram) + 1] += np.arange(len(gram), 0, -1) * (_TILT / len(gram))
-    factor, order, rank, _ = lapack.dpstrf(gram, tol=FLOOR, lower=True)
-    support = candidates[order[:rank] - 1]
-    whitening = np.tril(lapack.dtrtri(factor[:rank, :rank], lower=True)[0])
-    functions = Expansion(kernel, support, points[support], whitening.T, np.zeros(rank))
-    exponent = kernel.exponent(functions.landmarks, points)
-    np.maximum(exponent, _LEAST_EXPONENT, out=exponent)
-    return functions, whitening @ np.exp(exponent, out=exponent)
+    kept, whitening = pivoted_inverse_factor(gram, FLOOR)
+    support = candidates[kept]
+    functions = Expansion(kernel, support, points[support], whitening.T, np.zeros(len(kept)))
+    values = exponents.take(kept, axis=0)
+    if values.min() < _LEAST_EXPONENT:
+        np.maximum(values, _LEAST_EXPONENT, out=values)
+    return functions, whitening @ np.exp(values, out=values)
 
 
 def _spread_rows(kernel: Rbf, points: Array, count: int) -> RowIndices:
@@ -97,11 +114,15 @@ def _spread_rows(kernel: Rbf, points: Array, count: int) -> RowIndices:
     if kernel.columns == 1:
         places = points[:, 0] * kernel.weights[0] ** 0.5
     else:
-        centre = points.mean(axis=0) + np.sin(np.arange(kernel.columns) + _OFFSET) / 10
+        mean = np.full(len(points), 1 / len(points)) @ points
+        centre = mean + np.sin(np.arange(kernel.columns) + _OFFSET) / 10
         places = np.sqrt(np.abs(kernel.exponent(centre[None], points)[0]))
-    order = np.argsort(places)
+    order = places.argsort()
+    places = places[order]
     # Past one bandwidth, a wider gap needs no more landmarks.
-    gaps = np.minimum(np.diff(places[order]), 1)
-    lengths = np.cumsum(gaps**_GAP_POWER)
+    gaps = np.minimum(places[1:] - places[:-1], 1)
+    lengths = (gaps**_GAP_POWER).cumsum()
     steps = (np.arange(count - 1) + _OFFSET) * (lengths[-1] / (count - 1))
-    return order[np.unique(np.append(0, 1 + np.searchsorted(lengths, steps)))]
+    taken = np.zeros(len(points), dtype=bool)
+    taken[0] = taken[1 + lengths.searchsorted(steps)] = True
+    return order[taken]

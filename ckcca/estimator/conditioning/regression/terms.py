@@ -39,6 +39,7 @@ class Term:
     def __post_init__(self) -> None:
         self.sketch = Sketch.of(self.kernel, self.points, self.max_rank, self.pivots)
         self.features = self.sketch.features
+        self._by_step: dict[float, Term] = {}
 
     @property
     def columns(self) -> list[int]:
@@ -75,11 +76,23 @@ class Term:
             for gamma in self._turned(kernel, offer.coefficients, residuals):
                 yield replace(self, kernel=replace(kernel, gamma=gamma)), (STEP, 1 / STEP)
         for step in steps:
-            yield replace(self, kernel=replace(kernel, gamma=kernel.gamma * step)), (step,)
+            yield self._rescaled(kernel, step), (step,)
         # More features can gain only what the prior expects of those that are left out.
         expected = offer.weight * self.sketch.missed[-1] * len(residuals)
         if expected > _WORTH_RANK and self.max_rank < min(MAX_RANK, 2 * len(self.features)):
             yield replace(self, max_rank=min(2 * self.max_rank, MAX_RANK)), (STEP, 1 / STEP)
+
+    def _rescaled(self, kernel: Rbf, step: float) -> Term:
+        """With γ times `step`. It is kept, since the next targets often ask for it too."""
+        if step not in self._by_step:
+            self._by_step[step] = replace(self, kernel=replace(kernel, gamma=kernel.gamma * step))
+        return self._by_step[step]
+
+    @property
+    def nbytes(self) -> int:
+        """Its memory, with that of the variants that it keeps."""
+        variants = [*self._by_step.values(), vars(self).get("in_other_view")]
+        return self.features.nbytes + self.points.nbytes + sum(v.nbytes for v in variants if v)
 
     def _turned(self, kernel: Rbf, coefficients: Array, residuals: Array) -> list[Array]:
         """γ as the gradients' outer product, and as its top axis after a Gauss–Newton step."""
@@ -88,7 +101,8 @@ class Term:
         points, duals = self.points, function.coefficients.T[:, :, None]
         values = kernel(points, function.landmarks)
         slopes = 2 * (values @ (duals * function.landmarks) - values @ duals * points) @ gamma
-        outer = np.tensordot(slopes, slopes, ((0, 1), (0, 1)))
+        stacked = slopes.reshape(-1, kernel.columns)
+        outer = stacked.T @ stacked
         axis = np.linalg.eigh(outer)[1][:, -1]
         along, left = np.transpose(slopes @ axis), residuals - self.features.T @ coefficients
         hessian = (points.T * np.square(along).sum(axis=1)) @ points
