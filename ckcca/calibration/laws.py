@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
+lazy import pandas as pd
 
 
 class Dataset(NamedTuple):
@@ -20,9 +21,6 @@ DatasetSampler = Callable[[Generator, int], Dataset]
 
 
 def frame(**columns: np.ndarray) -> Any:
-    # Here, because reading a config needs the laws' names alone.
-    import pandas as pd
-
     return pd.DataFrame(columns)
 
 

@@ -13,14 +13,13 @@ from ckcca.calibration.nulls import NULLS
 from ckcca.study.simulation import Replicates
 from ckcca.support.fingerprint import fingerprint
 from ckcca.support.user_code import UserCode, UserCodeError, user_code_in
+lazy from ckcca.estimator import conditional_independence_test
 
 # A built-in's name, or the user's function.
 NameOrCode = str | UserCode
 
 
 def _ours(x: Any, y: Any, z: Any, groups: Any) -> Any:
-    from ckcca.estimator import conditional_independence_test
-
     return conditional_independence_test(x, y, z, groups=groups)
 
 

@@ -501,7 +501,9 @@ class ConditionalKernelCCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
         >>> [panel.get_ylabel() for panel in model.plot_variates(x, y).axes]
         ['f(X)', 'g(Y)']
         """
-        shares = self.importances(X, y)
+        check_is_fitted(self)
+        if y is None:
+            raise ValueError("The plot of the variates needs y.")
         if not isinstance(component, Integral) or not 0 <= component < self._n_features_out:
             raise ValueError(
                 f"component must be a whole number from 0 to {self._n_features_out - 1}; "
@@ -510,18 +512,14 @@ class ConditionalKernelCCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
         if not is_count(max_columns):
             raise ValueError(f"max_columns must be a whole number from 1 up; got {max_columns!r}.")
         tables = read_blocks(X, y, least_rows=2)
-        values = self._variates(self._points(X, y, least_rows=2))
-        variates = [
-            Variate(
-                label,
-                values[i][:, component],
-                tables[i],
-                self._encoders[i],
-                shares[i][component].to_numpy(),
-                getattr(block, "name", None),
-            )
-            for i, (label, block) in enumerate([("f(X)", X), ("g(Y)", y)])
-        ]
+        variates = []
+        for i, (label, block) in enumerate([("f(X)", X), ("g(Y)", y)]):
+            function, encoder = self._solution.functions[i], self._encoders[i]
+            points = encoder.encode(tables[i])
+            values = function(points)[:, component]
+            shares = importances(function, points)[:, component]
+            name = getattr(block, "name", None)
+            variates.append(Variate(label, values, tables[i], encoder, shares, name))
         return plot_against_columns(variates, max_columns, **scatter)
 
     def hs_norm(self) -> float:

@@ -79,8 +79,8 @@ def test_pairs_finds_the_chain_and_adjusts_for_their_number(chain):
 
 
 def test_pairs_shows_its_progress_unless_told_not_to(chain, monkeypatch, capsys):
-    bar = many.tqdm
-    monkeypatch.setattr(many, "tqdm", lambda items, delay, **options: bar(items, **options))
+    bar = many.Bar
+    monkeypatch.setattr(many, "Bar", lambda items, delay, **options: bar(items, **options))
     tests = IndependenceTests(chain[["a", "b"]])
     tests.pairs(progress=False)
     assert not capsys.readouterr().err
@@ -114,7 +114,10 @@ def test_rest_means_the_other_columns_unless_a_column_has_that_name(chain):
     assert tests("a", "c", "rest") is tests("a", "c", ["b", "site"])
     assert tests(["a", "site"], "c", "rest") is tests(["a", "site"], "c", "b")
     named = IndependenceTests(chain.rename(columns={"b": "rest"}))
-    assert named("a", "c", "rest") is named("a", "c", ["rest"])
+    assert named("a", "c", ["rest"]) is named("a", "c", 1)
+    for ambiguous in (lambda: named("a", "c", "rest"), named.pairs):
+        with pytest.raises(ValueError, match="has a column of that name"):
+            ambiguous()
 
 
 def test_bad_questions_name_their_cause(chain):

@@ -19,7 +19,7 @@ from ckcca.estimator.conditioning.interface import (
     Streamed,
 )
 from ckcca.estimator.conditioning.regression.ridge import Design, Fitted, Normal, Ridge
-from ckcca.estimator.data.rows import RowIndices
+from ckcca.estimator.data.rows import RowIndices, rows_of
 from ckcca.estimator.features.basis import leading_features
 from ckcca.operators.moments import Array, Covariances
 from ckcca.operators.nccco import Nccco
@@ -103,7 +103,7 @@ class LearnedZ(Conditioning):
         return labels if labels.any() else None
 
     def write_features(self, rows: slice | RowIndices, out: Array) -> None:
-        z, known = self.points[rows], dict[int, Array]()
+        z, known = rows_of(self.points, rows), dict[int, Array]()
         np.concatenate([design.features(z, known).T for design in self.kernel.designs], out=out)
 
     def low_rank(self, streamed: Streamed) -> LowRankRemoval:

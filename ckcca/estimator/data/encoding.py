@@ -11,6 +11,8 @@ from ckcca.estimator.data.reading import EXACT_INTEGERS, NUMERIC_KINDS, Columns
 from ckcca.operators.moments import Array
 
 _ROWS_FOR_MEDIAN = 1024
+# Moments are summed over pieces of about this many values, which fit the processor's cache.
+_VALUES_AT_ONCE = 2**16
 # Distinct numbers, for each word among them, that mark a column of text as measurements.
 _FEWEST_MEASUREMENTS = 10
 # Values beyond this many typical sizes are clipped, or the squares of the others would underflow.
@@ -233,13 +235,18 @@ def _rounding(table: Columns) -> Array:
 
 def _mean_and_deviation(values: Array, median: Array, rounding: Array) -> tuple[Array, Array]:
     """Column means and standard deviations (ddof 0). A constant column gets deviation 1."""
-    unit = values - median
-    reach = np.maximum(unit.max(axis=0), -unit.min(axis=0))
-    # Squares of the raw values could overflow or vanish.
-    unit /= np.where(reach > 0, reach, 1)
-    mean = unit.mean(axis=0)
-    unit -= mean
-    deviation = np.sqrt(np.einsum("ij,ij->j", unit, unit) / len(unit))
+    reach = np.maximum(values.max(axis=0) - median, median - values.min(axis=0))
+    sums, squares = np.zeros((2, len(median)))
+    step = 1 + _VALUES_AT_ONCE // len(median)
+    for start in range(0, len(values), step):
+        unit = values[start : start + step] - median
+        # Squares of the raw values could overflow or vanish.
+        unit /= np.where(reach > 0, reach, 1)
+        sums += unit.sum(axis=0)
+        squares += np.einsum("ij,ij->j", unit, unit)
+    mean = sums / len(values)
+    # The mean is seldom far from the median, so this difference loses few digits.
+    deviation = np.sqrt(np.maximum(squares / len(values) - mean**2, 0))
     # Scaled up, rounding would pass for data. An infinite deviation erases it.
     deviation = np.where(reach > rounding * np.abs(median), reach * deviation, np.inf)
     return median + reach * mean, np.where(reach > 0, deviation, 1)

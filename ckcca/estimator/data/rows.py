@@ -65,3 +65,8 @@ def centre_outwards(points: Array) -> RowIndices:
     distances = np.square(points - np.median(points, axis=0)).sum(axis=1)
     # In single precision, a change of units cannot break a tie.
     return np.lexsort([*points.T, distances.astype(np.float32)])
+
+
+def rows_of(points: Array, rows: slice | RowIndices) -> Array:
+    """Points are stored a column at a time, and gathering them that way is much faster."""
+    return points[rows] if isinstance(rows, slice) else points.T.take(rows, axis=1).T

@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from ckcca.estimator.data.rows import RowIndices
+from ckcca.estimator.data.rows import RowIndices, rows_of
 from ckcca.operators.kernels import Kernel
 from ckcca.operators.moments import Array
 
@@ -25,7 +25,7 @@ class Block(NamedTuple):
     epsilon: float
 
     def take(self, rows: RowIndices) -> Block:
-        return self._replace(points=self.points[rows])
+        return self._replace(points=rows_of(self.points, rows))
 
     def rounding(self, mean_diagonal: float, least_variance: float = 0.0) -> float:
         """How far rounding in the kernel's values can move a singular value."""

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from cachetools import LRUCache
-from tqdm.auto import tqdm
 
 from ckcca.estimator.data.reading import Columns, check_rows, read_groups
 from ckcca.estimator.independence.adjustment import adjustment_named
@@ -20,6 +19,7 @@ from ckcca.estimator.independence.missing import check_policy, complete_rows, ta
 from ckcca.estimator.independence.procedure import compare, pvalue_for_search, seed_from
 from ckcca.estimator.independence.result import IndependenceResult
 from ckcca.estimator.threads import serial_blas
+from ckcca.support.progress import Bar
 
 # The bytes of regressions that are kept, and the number of results.
 _MEMORY, _RESULTS = 2**28, 2**15
@@ -84,7 +84,7 @@ class IndependenceTests:
         ----------
         x, y, given : a column or a list of columns
             By name, or by position unless the table's names are whole numbers. `given` may also
-            be "rest", for all the other columns, unless a column has that name.
+            be "rest", for all the other columns.
 
         Returns
         -------
@@ -132,13 +132,13 @@ class IndependenceTests:
         [[0, 1], [1, 2]]
         """
         adjusted = adjustment_named(adjust)
-        rest = isinstance(given, str) and given == "rest"
+        rest = self._means_rest(given)
         fixed = () if rest or given is None else self._positions(given)
         tested = [j for j in self._variables if j not in fixed]
         if len(tested) < 2:
             raise ValueError(f"A pair needs two columns that are not given; got {len(tested)}.")
         rows, labels = [], self._labels
-        for x, y in tqdm(list(combinations(tested, 2)), unit="pair", delay=1, disable=not progress):
+        for x, y in Bar(list(combinations(tested, 2)), unit="pair", delay=1, disable=not progress):
             z = tuple(j for j in tested if j not in (x, y)) if rest else fixed
             result = self._answer(compare, (x,), (y,), z)
             rows.append({"x": labels[x], "y": labels[y], **_as_row(result)})
@@ -163,7 +163,7 @@ class IndependenceTests:
 
     def _blocks(self, x: Any, y: Any, given: Any) -> list[Positions]:
         blocks = [self._positions(x), self._positions(y)]
-        if isinstance(given, str) and given == "rest" and given not in self._labels:
+        if self._means_rest(given):
             blocks.append(tuple(j for j in self._variables if j not in blocks[0] + blocks[1]))
         else:
             blocks.append(() if given is None else self._positions(given))
@@ -173,6 +173,15 @@ class IndependenceTests:
         if uses > 1:
             raise ValueError(f"Column {self._labels[commonest]} stands twice among x, y and given.")
         return blocks
+
+    def _means_rest(self, given: Any) -> bool:
+        rest = isinstance(given, str) and given == "rest"
+        if rest and given in self._labels:
+            raise ValueError(
+                'given="rest" stands for all other columns, but the table has a column of that '
+                'name. Pass ["rest"] for that column alone, or rename it.'
+            )
+        return rest
 
     def _answer[Answer](
         self, question: Callable[..., Answer], x: Positions, y: Positions, z: Positions

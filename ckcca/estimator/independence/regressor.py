@@ -48,7 +48,7 @@ class Regressor:
 
     def locate(self, columns: Array) -> Located:
         """Choose terms for these columns, and regress them on Z."""
-        fits = fit_views(self.search, columns)
+        fits = fit_views(self.search, columns, self.search.sample)
         best, of_values = min(fits, key=lambda fit: fit.error), fits[0]
         targets, choice = best.targets, best.choice
         ridge, left = self.ridge(choice), targets.copy()

@@ -11,7 +11,6 @@ from functools import partial, reduce
 import numpy as np
 from scipy.linalg import orth
 from scipy.sparse.linalg import ArpackNoConvergence, LinearOperator, eigs
-from tqdm import tqdm
 
 from ckcca.estimator.conditioning.interface import Conditioning
 from ckcca.estimator.features.blocks import MACHINE_EPSILON, Block, Expansion
@@ -20,6 +19,7 @@ from ckcca.estimator.on_request import OnRequest
 from ckcca.estimator.solvers.solution import Solution
 from ckcca.estimator.threads import serial_blas
 from ckcca.operators.moments import Array
+from ckcca.support.progress import Bar
 
 # Up to here, solving on the whole space costs less than iterating.
 _DENSE_ROWS = 64
@@ -35,7 +35,7 @@ def solve(
     sides: list[Block], z: Conditioning, count: int, rng: np.random.Generator, verbose: bool
 ) -> Solution:
     """`sides` are the blocks X and Y."""
-    with tqdm(desc="Factorising", total=3, unit="block", disable=not verbose) as progress:
+    with Bar(desc="Factorising", total=3, unit="block", disable=not verbose) as progress:
         x = Smoother(sides[0])
         progress.update()
         y = Smoother(sides[1])

@@ -5,10 +5,9 @@ from threading import Lock
 from typing import NamedTuple
 
 import numpy as np
-from tqdm import tqdm
 
 from ckcca.estimator.conditioning.interface import Conditioning, LowRankRemoval, Streamed
-from ckcca.estimator.data.rows import RowIndices, add_level_sums
+from ckcca.estimator.data.rows import RowIndices, add_level_sums, rows_of
 from ckcca.estimator.features.basis import CHUNK_ROWS, ROUNDING_SHARE, Basis, leading_features
 from ckcca.estimator.on_request import OnRequest
 from ckcca.estimator.solvers.solution import Solution
@@ -16,6 +15,7 @@ from ckcca.estimator.threads import serial_blas, share_out
 from ckcca.operators.kernels import Linear
 from ckcca.operators.moments import Array, Covariances, RunningMoments
 from ckcca.operators.nccco import Nccco, Ridges, leading_pairs
+from ckcca.support.progress import Bar
 
 # To estimate the error, we solve again with two smaller bases and see how far the values move.
 # Each pair gives how many times more that basis misses, and the least share of features it drops.
@@ -69,7 +69,7 @@ def stream(
             parts = np.split(features, np.cumsum(ranks[:-1]))
             for i, basis in enumerate(bases):
                 residuals[i, chunk] = basis.write_features(
-                    _rows_of(basis.block.points, taken), parts[i]
+                    rows_of(basis.block.points, taken), parts[i]
                 )
             z.write_features(taken, parts[-1])
             if labels is not None:
@@ -80,18 +80,13 @@ def stream(
         return moments
 
     label = f"Streaming at ranks {ranks[0]}, {ranks[1]} and {sum(ranks[2:])}"
-    with tqdm(desc=label, total=rows, unit="row", unit_scale=True, disable=not verbose) as progress:
+    with Bar(desc=label, total=rows, unit="row", unit_scale=True, disable=not verbose) as progress:
         total, *others = share_out(accumulate, range(0, rows, CHUNK_ROWS))
     for other in others:
         total.merge(other)
     if labels is None:
         sums = rows * total.mean[None]
     return Streamed(bases, total, sums), residuals
-
-
-def _rows_of(points: Array, rows: slice | RowIndices) -> Array:
-    """Points are stored a column at a time, and gathering them that way is much faster."""
-    return points[rows] if isinstance(rows, slice) else points.T.take(rows, axis=1).T
 
 
 def analyse(streamed: Streamed, z: Conditioning, residuals: Array, count: int) -> Pass:

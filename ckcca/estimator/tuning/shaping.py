@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ckcca.estimator.conditioning.regression.terms import MAX_COLUMNS
-from ckcca.estimator.data.rows import level_sums
+from ckcca.estimator.data.rows import level_sums, rows_of
 from ckcca.estimator.tuning.directions import gradient_metric, product_metric, with_metric
 from ckcca.estimator.tuning.held_out import CrossCheck, cross_check
 from ckcca.estimator.tuning.sample import TuningSample
@@ -130,9 +130,10 @@ def _leading_features_show_link(sample: TuningSample, screened: list[bool]) -> b
 def _judged(sample: TuningSample, penalties: Array = _PENALTIES) -> _Candidate:
     (x, y), (left_x, left_y) = sample.sides, sample.residuals
     halves, folds, no_z = [], sample.folds(2), np.empty((0, 0))
-    for half in (folds == 0, folds == 1):
-        f, g, rows = x.scores[half], y.scores[half], max(half.sum(), 1)
-        cross = left_y[half].T @ left_x[half] / rows
+    for fold in range(2):
+        half = np.flatnonzero(folds == fold)
+        f, g, rows = rows_of(x.scores, half), rows_of(y.scores, half), max(len(half), 1)
+        cross = rows_of(left_y, half).T @ rows_of(left_x, half) / rows
         halves.append(Covariances(f.T @ f / rows, g.T @ g / rows, no_z, cross, no_z, no_z))
     epsilons = np.outer(penalties / len(folds), [x.total_variance, y.total_variance])
     checks = cross_check(halves, epsilons, _STEERING_PAIRS)

@@ -39,21 +39,18 @@ class ViewFit(NamedTuple):
     error: float
 
 
-def locate(search: Search, columns: Array) -> tuple[Array, Choice]:
-    """The columns in the view that Z predicts better, with the terms for them."""
-    best = min(fit_views(search, columns), key=lambda fit: fit.error)
-    return best.targets, best.choice
+def fit_views(search: Search, columns: Array, sample: RowIndices) -> list[ViewFit]:
+    """The fit of the columns' values, and that of their scores if it may be better.
 
-
-def fit_views(search: Search, columns: Array) -> list[ViewFit]:
-    """The fit of the columns' values, and that of their scores if it may be better."""
+    `sample` says which rows of the `columns` are those of the search's sample.
+    """
     fits: list[ViewFit] = []
     # The two views of a flag are the same.
     for view in [VALUES] if are_flags(columns) else VIEWS:
-        views = Views.of(columns, search.sample, views=[view])
+        views = Views.of(columns, sample, views=[view])
         targets = views.whole(columns, view)
-        sampled = targets[search.sample]
-        stretch = views.log_stretch(columns[search.sample], view)
+        sampled = targets[sample]
+        stretch = views.log_stretch(columns[sample], view)
         # A quick search, a column at a time, shows whether the scores are worth a full one.
         if fits and _error(search.run(sampled, effort=ADDITIVE), stretch) > fits[0].error + _NEAR:
             break
