@@ -46,7 +46,7 @@ LAWS = {
     "bends and products, in groups": partial(correlated, kind=bent, grouped=True),
     "hard functions": partial(correlated, kind=hard),
 }
-SAMPLES = {100: 250, 400: 120, 2000: 40}
+SAMPLES = {100: 600, 400: 400, 2000: 200}
 
 
 def intervals(quick: bool) -> None:

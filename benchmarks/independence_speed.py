@@ -6,6 +6,7 @@ from functools import partial
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 from causallearn.search.ConstraintBased.PC import pc
 from numpy.random import Generator
 from sklearn.datasets import load_breast_cancer, load_diabetes
@@ -13,7 +14,7 @@ from sklearn.datasets import load_breast_cancer, load_diabetes
 from benchmarks.independence_draws import draws, generators, ours
 from benchmarks.independence_peers import kci, rcit
 from benchmarks.measure import Row, print_table, seconds, seconds_and_peak_mb
-from ckcca import register_with_causal_learn
+from ckcca import IndependenceTests, conditional_independence_test, register_with_causal_learn
 from ckcca.calibration.laws import Dataset, DatasetSampler
 from ckcca.calibration.links import LINKS
 from ckcca.calibration.nulls import NULLS
@@ -100,3 +101,31 @@ def graphs(quick: bool) -> None:
     print("| Test | Seconds a graph | False edges | Missed edges |\n|---|--:|--:|--:|")
     for name, (spent, false, missed) in totals.items():
         print(f"| {name} | {spent:.2f} | {false:.0f} | {missed:.0f} |")
+
+
+def tables(quick: bool) -> None:
+    """Every pair of a table's columns by `pairs`, beside a loop of single tests."""
+    size, m = (3, 60) if quick else (8, 1000)
+    [rng] = generators("pairs", m, 1)
+    whole = pd.DataFrame(random_graph(rng, size + 2, m)[0])
+    with_holes = whole.mask(rng.random(whole.shape) < 0.02)
+    with_dates = whole.copy()
+    with_dates[0] = pd.Timestamp("2020-01-01") + pd.to_timedelta(whole[0], unit="D")
+    first_two = [0, 1]
+    cases = [
+        ("given two columns", whole, first_two, None),
+        ("… of which one holds dates", with_dates, first_two, None),
+        ("… in groups of five", whole, first_two, np.arange(m) // 5),
+        ("… with 2% of the values missing", with_holes, first_two, None),
+        ("given all other columns", whole.drop(columns=first_two), "rest", None),
+    ]
+    print("| Each pair is tested | Pairs | Seconds | Single tests ÷ `pairs` |\n|---|--:|--:|--:|")
+    for name, table, given, groups in cases:
+        tests = IndependenceTests(table, groups, nan_policy="omit")
+        found, together = timed(partial(tests.pairs, given, progress=False))
+        singly = 0.0
+        for x, y in zip(found["x"], found["y"], strict=True):
+            z = table.drop(columns=[x, y]) if given == "rest" else table[given]
+            test = partial(conditional_independence_test, nan_policy="omit")
+            singly += timed(partial(test, table[x], table[y], z, groups))[1]
+        print(f"| {name} | {len(found)} | {together:.2g} | {singly / together:.1f} |", flush=True)
