@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ckcca.study.limit import exponent
 from ckcca.study.limit.bias import bias_exponent
 from ckcca.study.limit.exponent import Doubt, Exponent, exponent_of
 from ckcca.study.limit.resolution import discrepancy, first_stretch, until_they_part
@@ -28,6 +29,18 @@ def test_the_interval_reaches_the_power_whatever_the_logarithm(power, k):
     found = of(np.exp(-power * LOGS) * LOGS**k)
     assert found.low - 0.03 * abs(k) / 40 <= power <= found.high + 0.03 * abs(k) / 40 + 1e-12
     assert found.last_size == pytest.approx(math.exp(60))
+
+
+def test_a_ripple_is_not_taken_for_a_bend_in_one_direction(monkeypatch):
+    def share_covered():
+        waves = np.random.default_rng(0).uniform([0.1, 0], [0.3, 2 * np.pi], (100, 2))
+        ripples = (0.03 * np.sin(frequency * LOGS + phase) for frequency, phase in waves)
+        intervals = (of(np.exp(-0.1 * LOGS + ripple)) for ripple in ripples)
+        return np.mean([found.low <= 0.1 <= found.high for found in intervals])
+
+    assert share_covered() > 0.85
+    monkeypatch.setattr(exponent._Window, "bends_both_ways", lambda self, values: False)
+    assert share_covered() < 0.85
 
 
 def test_a_pure_power_has_no_width():

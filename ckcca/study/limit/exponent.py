@@ -98,6 +98,11 @@ class _Window:
         first, second = self._logs[self._early].mean(), self._logs[self._late].mean()
         return float(late + (late - early) * first / (second - first))
 
+    def bends_both_ways(self, values: Array) -> bool:
+        """Return whether the slope from size to size rises in some places and falls in others."""
+        changes = np.diff(np.diff(values) / np.diff(self._logs))
+        return bool(changes.min() < 0 < changes.max())
+
     def roughness(self, values: Array) -> float:
         """Return two standard errors of the later slope, from the scatter about m^-p·(log m)^k."""
         logs = self._logs
@@ -149,6 +154,10 @@ def exponent_of(logs: Array, curves: Array, twin_share: float) -> Exponent:
         # Several draws mean that this is a noise. One that rests on a few rare cells wanders, so
         # its bend may be chance. We therefore allow the slope over the whole window too.
         limits.append(window.whole_slope(own))
+    elif window.bends_both_ways(own):
+        # The curve ripples, so the direction of its last bend says nothing about the limit. We
+        # allow the same distance on the other side of the slope.
+        limits += [2 * slopes[0] - limit for limit in limits if math.isfinite(limit)]
     if np.isnan(slopes).any():
         return Exponent(last_size=math.exp(logs[-1]))
 
