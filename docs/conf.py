@@ -26,3 +26,5 @@ html_theme = "furo"
 html_title = "ckcca"
 html_show_copyright = False
 html_show_sourcelink = False
+html_static_path = ["static"]
+html_css_files = ["site.css"]

@@ -2,6 +2,7 @@
 
 import base64
 import platform
+import re
 from importlib.metadata import version
 from io import StringIO
 from pathlib import Path
@@ -55,6 +56,11 @@ def _cell(value: object) -> str:
     return "" if pd.isna(value) else f"{value:.4g}".replace("e+", "e")
 
 
+def _with_code(text: str) -> Markup:
+    """Set the config's keys, which a reason has between backticks, as code."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
+
+
 def _rows(table: pd.DataFrame) -> Markup:
     cells = (map(_cell, row) for row in table.itertuples(index=False))
     return Markup("\n".join(f"<tr><td>{'</td><td>'.join(row)}</td></tr>" for row in cells))
@@ -103,6 +109,9 @@ def report_html(read: Reader, study: Study, simulated_with: list[str]) -> str:
         {"scenario": name, "replicates": str(count), "law key": str(experiment.law_entropy)}
         for name, (experiment, count) in study.scenarios.items()
     ]
+    reasons = reason_counts(verdicts, [claim.name for claim in study.own_claims])
+    # A column of type str would turn the markup back into plain text.
+    reasons["reason"] = pd.Series(map(_with_code, reasons.reason), dtype=object)
     environment = Environment(
         loader=PackageLoader("ckcca.report", "."), autoescape=True, undefined=StrictUndefined
     )
@@ -126,7 +135,7 @@ def report_html(read: Reader, study: Study, simulated_with: list[str]) -> str:
         verdicts=verdict_counts(verdicts, ["claim", "scenario", "scope"]).groupby(
             "claim", sort=False
         ),
-        reasons=reason_counts(verdicts, [claim.name for claim in study.own_claims]),
+        reasons=reasons,
         formulas={claim.name: claim for claim in study.claims},
         rates=rates[columns.RATES.split()].groupby("scenario", sort=False),
         schedules=schedules.loc[schedules.scenario.isin(of_the_nccco), CHOICE_COLUMNS.split()],

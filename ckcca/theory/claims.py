@@ -89,7 +89,9 @@ def _theorem(name: str, smoothness: str, divisor: int, quantities: tuple[str, ..
     """Return a theorem whose exponent is min(1/2 − 3θ/2, smoothness·θ)/divisor, for θ < 1/3."""
     growth = Fraction(PAPER_NOISE_GROWTH)
     noise = f"1/2 - {growth.numerator}*theta/{growth.denominator}"
-    exponent = f"min({noise}, {smoothness}*theta) / {divisor}"
+    exponent = f"min({noise}, {smoothness}*theta)"
+    if divisor != 1:
+        exponent += f" / {divisor}"
     when = f"theta < {1 / (2 * growth)} and {smoothness} > 0"
     return _built_in(name, exponent, quantities, ("schedule",), when)
 

@@ -57,6 +57,14 @@ def test_an_expectation_that_selects_nothing_fails(tmp_path):
     assert "expect[0] selects no row" in (tmp_path / "work/summary.txt").read_text()
 
 
+def test_the_keys_in_a_reason_are_set_as_code(tmp_path):
+    coarse = {"it": {"family": "shift", "beta": 1.5, "points": 5, "quantities": "hs"}}
+    publish(tmp_path, coarse, m=[100, 1000], theta=0.3)
+    report = (tmp_path / "report.html").read_text()
+    assert "<code>points</code>" in report
+    assert "`" not in report
+
+
 def test_a_study_in_which_nothing_can_be_measured(tmp_path):
     independent = {"it": {"family": "table", "probabilities": [[[1], [1]], [[1], [1]]]}}
     claims = {"mine": {"quantity": "function_y", "exponent": 0.1}}
