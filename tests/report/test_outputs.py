@@ -57,6 +57,7 @@ def test_an_expectation_that_selects_nothing_fails(tmp_path):
     assert "expect[0] selects no row" in (tmp_path / "work/summary.txt").read_text()
 
 
+@pytest.mark.slow
 def test_the_keys_in_a_reason_are_set_as_code(tmp_path):
     coarse = {"it": {"family": "shift", "beta": 1.5, "points": 5, "quantities": "hs"}}
     publish(tmp_path, coarse, m=[100, 1000], theta=0.3)
