@@ -1,6 +1,6 @@
 """From the user's tables and parameters to the problem that a solver is given."""
 
-from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,8 +25,9 @@ from ckcca.estimator.features.blocks import Block
 from ckcca.estimator.tuning.bandwidths import with_automatic_gamma
 from ckcca.estimator.tuning.epsilons import with_epsilons, with_z_epsilon
 from ckcca.estimator.tuning.rank_plan import RankPlan, first_ranks, look_at_sample, sample_rank
+from ckcca.estimator.tuning.relearning import look_and_relearn
 from ckcca.estimator.tuning.sample import SAMPLE_RANK, TuningSample
-from ckcca.estimator.tuning.z_kernel import learn_z
+from ckcca.estimator.tuning.z_kernel import ZLearner
 from ckcca.operators.kernels import DistanceKernel, Rbf
 from ckcca.operators.moments import Array
 
@@ -76,14 +77,14 @@ def prepare(
             z = with_given_kernel(blocks[2])
 
     limits_rank = _limits_rank(parameters, z, free_epsilons[:2], total)
-    sample = None
+    sample, learner = None, None
     if learns_z or any(free_epsilons):
         drawn = z.sample_rows(total, len(rows), rng)
         rank = sample_rank(sides) if limits_rank else SAMPLE_RANK
         sample = TuningSample(sides, drawn, groups, seed, rank)
         if learns_z:
-            learned = learn_z(sides, blocks[2], sample, groups)
-            z = learned if free_epsilons[2] else replace(learned, epsilon=blocks[2].epsilon)
+            learner = ZLearner(sides, blocks[2], sample, groups, free_epsilons[2])
+            z = learner.learn()
         elif isinstance(z, FixedKernel) and free_epsilons[2]:
             z = with_given_kernel(with_z_epsilon(z.block, sample))
         sample.condition_on(z)
@@ -91,7 +92,12 @@ def prepare(
     plan, clear_link = None, False
     if limits_rank:
         free_shapes = [is_auto(gammas[i]) and isinstance(sides[i].kernel, Rbf) for i in range(2)]
-        look, clear_link = look_at_sample(sides, z, free_shapes, rows, groups, seed)
+        look_given = partial(
+            look_at_sample, sides, free=free_shapes, rows=rows, groups=groups, seed=seed
+        )
+        look, clear_link, z = look_and_relearn(look_given, z, learner)
+        if sample and learner:
+            sample.condition_on(z)
         sides = [s._replace(kernel=kernel) for s, kernel in zip(sides, look.kernels, strict=True)]
         plan = RankPlan(
             ranks=first_ranks(

@@ -41,6 +41,8 @@ class TuningSample:
 
     def condition_on(self, z: Conditioning) -> None:
         self.z = z.take(self.rows)
+        for name in ("regressions", "residuals"):
+            vars(self).pop(name, None)
 
     @property
     def kernels(self) -> list[Kernel]:

@@ -120,6 +120,11 @@ def shaped(sample: TuningSample, free: list[bool], given_z: bool) -> TuningSampl
     return best.sample
 
 
+def shows_stronger_link(sample: TuningSample, other: TuningSample) -> bool:
+    """Whether its held-out correlations are clearly above those of the `other`."""
+    return _judged(sample).beats(_judged(other))
+
+
 def _leading_features_show_link(sample: TuningSample, screened: list[bool]) -> bool:
     """Whether a link is clear at a large ε, in the sample's kernels or once they are screened."""
     if _judged(sample, _PENALTIES[:1]).shows_link:

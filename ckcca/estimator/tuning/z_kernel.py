@@ -11,25 +11,46 @@ from ckcca.estimator.conditioning.regression.unlearned import allowance
 from ckcca.estimator.data.rows import RowIndices
 from ckcca.estimator.features.blocks import Block
 from ckcca.estimator.tuning.sample import TuningSample
+from ckcca.operators.kernels import Kernel
 
 
-def learn_z(
-    sides: list[Block], z: Block, sample: TuningSample, groups: RowIndices | None
-) -> LearnedZ:
-    """The two kernels, with the ε that their marginal likelihoods imply."""
-    # First, so that a faulty kernel of X or Y is named before anything about Z.
-    all_targets = sample.targets()
-    search = Search(z.points, z.kernel.levels, groups, sample.rows, Pivots(sample.seed))
-    designs, shares, scale = [], [], FLOOR
-    for block, targets in zip(sides, all_targets, strict=True):
-        first, index = _regress_columns(search, block, z)
-        second = search.run(targets, index)
-        designs.append(search.design(second))
-        shares.append(first.unlearned)
-        scale = max(scale, second.variance)
-    layout = z.kernel.columns, set(z.kernel.levels)
-    kernel = LearnedKernel((designs[0], designs[1]), scale, layout, allowance(*shares))
-    return LearnedZ(z.points, kernel, 1 / (len(z.points) * scale))
+class ZLearner:
+    """Learns the two kernels on the rows of `sample`, for the leading features of X and Y.
+
+    Unless `free_epsilon`, the ε of `z` is kept.
+    """
+
+    def __init__(
+        self,
+        sides: list[Block],
+        z: Block,
+        sample: TuningSample,
+        groups: RowIndices | None,
+        free_epsilon: bool = True,
+    ) -> None:
+        self._z, self._sample, self._free_epsilon = z, sample, free_epsilon
+        # First, so that a faulty kernel of X or Y is named before anything about Z.
+        self._targets = sample.targets()
+        self._search = Search(z.points, z.kernel.levels, groups, sample.rows, Pivots(sample.seed))
+        self._first_stages = [_regress_columns(self._search, block, z) for block in sides]
+
+    def add_kernels(self, kernels: list[Kernel]) -> None:
+        """From now on, learn for the leading features of these kernels of X and Y too."""
+        further = self._sample.with_kernels(kernels).targets()
+        self._targets = [np.hstack(both) for both in zip(self._targets, further, strict=True)]
+
+    def learn(self) -> LearnedZ:
+        """The two kernels, with the ε that their marginal likelihoods imply."""
+        z, designs, shares, scale = self._z, [], [], FLOOR
+        for targets, (first, index) in zip(self._targets, self._first_stages, strict=True):
+            second = self._search.run(targets, index)
+            designs.append(self._search.design(second))
+            shares.append(first.unlearned)
+            scale = max(scale, second.variance)
+        layout = z.kernel.columns, set(z.kernel.levels)
+        kernel = LearnedKernel((designs[0], designs[1]), scale, layout, allowance(*shares))
+        epsilon = 1 / (len(z.points) * scale) if self._free_epsilon else z.epsilon
+        return LearnedZ(z.points, kernel, epsilon)
 
 
 def _regress_columns(search: Search, block: Block, z: Block) -> tuple[Choice, Fitted | None]:
