@@ -108,6 +108,7 @@ def prepare(
             clear_link=clear_link,
             groups=groups,
             independent_rows=look.worth_of(total),
+            rows_that_learned_z=total if isinstance(z, NoZ) else len(rows),
             seed=seed,
         )
     # Without a clear link, held-out rows would choose ε by their noise. So a schedule sets it.

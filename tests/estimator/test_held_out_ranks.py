@@ -133,9 +133,9 @@ def test_the_merit_takes_the_worse_half_and_discounts_a_pair_on_far_rows():
     check = CrossCheck(np.array([[0.6], [0.6]]), np.array([[0.5], [0.9]]), [(ones, ones)] * 2)
     assert check.merit == pytest.approx(0.5**2 - (0.1**2 + 0.3**2) / 2)
     assert check.bias == pytest.approx(0.1)
-    # Twenty of 500 rows hold all the variance, which earns half the credit.
+    # Twenty of 500 rows hold all the variance, which is twice as many as are too few.
     far = np.full((20, 1), 5.0)
-    assert_allclose(check.discounted(far, far, 500).achieved, check.achieved / 2)
+    assert_allclose(check.discounted(far, far, 500, too_few=10).achieved, check.achieved * 3 / 4)
 
 
 @pytest.mark.parametrize("name", ["a product alone", "a curve in a direction"])

@@ -47,9 +47,11 @@ _WORTH_EPSILON = 0.25
 _HARMLESS_BIAS = 1 / 2
 # On m independent rows without any link, the merit seldom exceeds this number divided by m.
 _CHANCE_MERIT = 10
+# A correlation that rests on this few rows counts for nothing.
+_TOO_FEW_ROWS = 10
 # A row is *far* if the features approximate its kernel badly. A pair can correlate by chance on a
-# few such rows alone, so this many of the farthest in X, and in Y, are checked for that.
-_FAR_ROWS = 64
+# few such rows alone. So the farthest in X, and in Y, are checked: this many times too few.
+_FAR_FACTOR = 6
 
 
 def solve(task: Task, plan: RankPlan) -> tuple[Solution, list[Basis]]:
@@ -76,6 +78,9 @@ class _SplitPass:
     ) -> None:
         self._task, self._plan, self.bases = task, plan, bases
         self._independent_rows = plan.independent_rows * sum(map(len, halves)) / task.rows
+        # Z is not removed from rows of a kind that its regression hardly saw while it was learned.
+        # So given Z, a pair must also rest on enough of the rows that it was learned on.
+        self._too_few = _TOO_FEW_ROWS * max(1, len(halves[0]) / plan.rows_that_learned_z)
         streams = [low_rank.stream(bases, task.z, task.verbose, rows) for rows in halves]
         (first, second), kernel_errors = zip(*streams, strict=True)
         with serial_blas():
@@ -100,7 +105,7 @@ class _SplitPass:
 
     def _far_features(self, rows: RowIndices) -> list[Array]:
         """For X and for Y, the centred features of the farthest rows and of the landmarks."""
-        count = min(_FAR_ROWS, len(rows))
+        count = min(round(_FAR_FACTOR * self._too_few), len(rows))
         missed = rows[np.argpartition(self._kernel_errors, -count)[:, -count:]]
         far = np.unique(np.concatenate([*missed, *(basis.support for basis in self.bases)]))
         return [
@@ -118,7 +123,7 @@ class _SplitPass:
         far_x, far_y = (far[:, :rank] for far, rank in zip(self._far, ranks, strict=True))
         rows = self._whole.moments.count / 2
         checks = cross_check(halves, epsilons, self._task.count)
-        return [check.discounted(far_x, far_y, rows) for check in checks]
+        return [check.discounted(far_x, far_y, rows, self._too_few) for check in checks]
 
     def _candidates(self) -> Array:
         """The values of ε to try, as rows (ε_X, ε_Y) with the largest first."""

@@ -8,9 +8,6 @@ import numpy as np
 from ckcca.operators.moments import Array, Covariances
 from ckcca.operators.nccco import Eigensystem, SingularPairs, leading_pairs
 
-# A correlation that rests on this few rows counts for nothing.
-_TOO_FEW_ROWS = 10
-
 
 class CrossCheck(NamedTuple):
     """How the pairs that are fitted on one half of the rows fare on the other half.
@@ -44,17 +41,18 @@ class CrossCheck(NamedTuple):
         squared_errors = np.square(self.claimed - self.achieved).mean(axis=0)
         return float((achieved**2 - squared_errors).sum())
 
-    def discounted(self, far_x: Array, far_y: Array, rows: float) -> CrossCheck:
+    def discounted(self, far_x: Array, far_y: Array, rows: float, too_few: float) -> CrossCheck:
         """With less credit for a pair that lives on a few far rows, whose features are given.
 
         The held-out half is no guard against such a pair. Its own farthest row decides the
-        correlation there, which is then near ±1 by chance. `rows` is the size of a half.
+        correlation there, which is then near ±1 by chance. `rows` is the size of a half, and a
+        pair that rests on `too_few` of them counts for nothing.
         """
         achieved = self.achieved.copy()
         for half, (f, g) in enumerate(self.weights):
             # The variates have variances near 1, so k equal rows would each have a share of 1/k.
             shares = (far_x @ f) * (far_y @ g) / rows
-            credit = 1 - _TOO_FEW_ROWS * np.square(shares).sum(axis=0)
+            credit = 1 - (too_few * np.square(shares).sum(axis=0)) ** 2
             achieved[half, : len(credit)] *= credit.clip(0)
         return self._replace(achieved=achieved)
 

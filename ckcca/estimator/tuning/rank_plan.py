@@ -31,7 +31,8 @@ class RankPlan(NamedTuple):
     """Where the search on held-out rows starts, and what it may change.
 
     `clear_link` says that a sample showed a link beyond chance. `independent_rows` is what all
-    rows are worth, which is less than their number if they come in groups.
+    rows are worth, which is less than their number if they come in groups. Without a Z,
+    `rows_that_learned_z` is the number of all rows.
     """
 
     ranks: list[int]
@@ -40,6 +41,7 @@ class RankPlan(NamedTuple):
     clear_link: bool
     groups: RowIndices | None
     independent_rows: float
+    rows_that_learned_z: int
     seed: int
 
 
