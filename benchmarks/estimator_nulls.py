@@ -91,6 +91,24 @@ def summarise(label: str, m: int, runs: pd.DataFrame) -> pd.DataFrame:
     return runs[~met]
 
 
+def beside_a_link(rng: Generator, m: int, laws: int) -> None:
+    """The first columns of X and Y correlate by 0.3, and Z moves some of the others."""
+    for tails, freedom in {"Normal": 1e6, "Student's t₃": 3, "Student's t₂": 2}.items():
+        found, warned = [], []
+        for law in rng.spawn(laws):
+            columns, moved, noise = law.integers(4, 11), law.integers(1, 4), law.uniform(0.1, 1)
+            (x, y), z = law.normal(size=(2, m, columns)), law.standard_t(freedom, (m, moved))
+            y[:, 0] = 0.3 * x[:, 0] + 0.91**0.5 * y[:, 0]
+            for block in (x, y):
+                block[:, -moved:] = z + noise * block[:, -moved:]
+            with warnings.catch_warnings(record=True, action="always") as caught:
+                found.append(ConditionalKernelCCA().fit(x, y, z).singular_values_[0])
+            warned.append(any(w.category is UnlearnedZWarning for w in caught))
+        too_large = np.sum(np.array(found) > 0.36)
+        spread = " | ".join(f"{value:.2f}" for value in np.quantile(found, [0, 0.5, 1]))
+        print(f"| {tails} | {spread} | {too_large} of {laws} | {sum(warned)} |", flush=True)
+
+
 def repeated_measures(subjects: int, noise: float, seeds: int) -> None:
     groups, found = np.repeat(np.arange(subjects), 10), []
     for rng in np.random.default_rng(subjects).spawn(seeds):
@@ -129,6 +147,9 @@ if __name__ == "__main__":
     runs = pd.DataFrame([measure(CONFOUNDERS[kind], rows, rng.spawn(1)[0]) for kind in kinds])
     misses = [summarise(f"Random: {k}", rows, part) for k, part in runs.groupby(np.array(kinds))]
     print("\nRandom laws that miss:", pd.concat(misses).round(3).to_string(index=False), sep="\n")
+
+    print("\n| Z | Least σ̂ | Median | Largest | Over 0.36 | Warned |\n|---|--:|--:|--:|--:|--:|")
+    beside_a_link(np.random.default_rng(arguments.seed), 10 * rows, 2 * seeds)
 
     print("\n| Groups of ten | Noise within | With `groups` | Without |\n|--:|--:|--:|--:|")
     repeated_measures(200, 1e-9, 5 * seeds)

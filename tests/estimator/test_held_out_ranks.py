@@ -1,6 +1,7 @@
 """The default on many rows, which chooses ranks, kernels and ε on held-out rows."""
 
 import pickle
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import rbf_kernel
 
 from ckcca import ConditionalKernelCCA
+from ckcca.estimator.solvers import validated
+from ckcca.estimator.tuning import relearning
 from ckcca.estimator.tuning.held_out import CrossCheck, cross_check
 from ckcca.operators.moments import Covariances
 
@@ -154,3 +157,27 @@ def test_a_spread_that_z_sets_in_wide_blocks_is_no_link(rng):
     x[:, :2] *= z
     y[:, :2] *= z
     assert ConditionalKernelCCA(1).fit(x, y, z).singular_values_[0] < 0.1
+
+
+def weak_link_and_a_column_that_z_moves(seed):
+    """Given Z, only the first columns are linked, and their maximal correlation is below 0.33."""
+    rng = np.random.default_rng(seed)
+    x, y = rng.standard_t(3, (2, 20_000, 6))
+    y[:, 0] = 0.45 * np.tanh(x[:, 0]) + rng.normal(size=20_000)
+    z = rng.standard_t(2, (20_000, 1))
+    x[:, -1:], y[:, -1:] = (z + rng.normal(size=z.shape) for _ in "xy")
+    return x, y, z
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("seed", "remedy"),
+    [(7, (relearning, "_may_hide_z", lambda look: False)), (112, (validated, "_TOO_FEW_ROWS", 1))],
+    ids=["a turned kernel", "a few far rows"],
+)
+def test_a_real_link_does_not_let_z_in(monkeypatch, seed, remedy):
+    blocks = weak_link_and_a_column_that_z_moves(seed)
+    assert 0.2 < ConditionalKernelCCA().fit(*blocks).singular_values_[0] < 0.35
+    monkeypatch.setattr(*remedy)
+    with warnings.catch_warnings(action="ignore"):
+        assert ConditionalKernelCCA().fit(*blocks).singular_values_[0] > 0.45
