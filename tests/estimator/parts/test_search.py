@@ -281,19 +281,15 @@ def test_columns_are_fitted_in_the_view_whose_noise_is_likelier(rng, law):
         "flag": 1.0 * (z + noise / 9 > 1.5),
     }[law]
     searcher = search_on(z)
-    fits, (targets, choice) = (
-        learning.fit_views(searcher, columns),
-        learning.locate(searcher, columns),
-    )
-    assert len(fits) == 1 + (law == "lognormal")
-    assert_array_equal(targets, fits[-1].targets)
-    assert_array_equal(choice.residuals, fits[-1].choice.residuals)
+    fits = learning.fit_views(searcher, columns, searcher.sample)
+    best = min(fits, key=lambda fit: fit.error)
+    assert len(fits) == 1 + (law == "lognormal") and best is fits[-1]
     if law == "normal":
         # Up to a constant, the error is minus twice the log density of the noise.
         density = norm.logpdf(3.5 * noise, scale=3.5).mean()
         assert fits[0].error == pytest.approx(-2 * density - np.log(2 * np.pi * np.e), abs=0.05)
     if law == "lognormal":
-        assert np.corrcoef(targets.T, np.log(columns.T))[0, 1] > 0.99
+        assert np.corrcoef(best.targets.T, np.log(columns.T))[0, 1] > 0.99
 
 
 def test_flags_are_columns_of_two_values_each():
