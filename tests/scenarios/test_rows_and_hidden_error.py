@@ -31,8 +31,10 @@ def test_the_rows_of_a_users_law_are_its_blocks(tmp_path, monkeypatch):
     rows = sample_of(400, **{"family": "custom", "class": "law.py:Law"}).draw.rows(
         np.random.default_rng(0)
     )
-    for block, deviations in zip(rows[:3], ([1, 10], [1e2, 1e3, 1e4], [1e5]), strict=True):
-        assert_allclose(block.std(axis=0), deviations, rtol=0.15, strict=True)
+    for block, deviations in zip(
+        (rows.x, rows.y, rows.z), ([1, 10], [1e2, 1e3, 1e4], [1e5]), strict=True
+    ):
+        assert_allclose(block.std(axis=0), deviations, rtol=0.15)
 
 
 @pytest.mark.parametrize(("in_values", "in_mass"), [(0.6, 0), (0.6, 0.12), (0.06, 1.2)])

@@ -125,3 +125,58 @@ def test_doubt_divides_a_gain_by_the_noise_on_the_rows_that_the_term_fits(rng, n
     explained = np.square(np.vstack([term, other]).T @ along).sum() / fit.energy[0]
     cost = -1000 * np.log1p(-explained) - trusting.gain
     assert doubting.gain == pytest.approx(-1000 * np.log1p(-explained / local) - cost, abs=2.5)
+
+
+def test_weighted_targets_are_centred_and_a_known_gram_matrix_changes_no_offer(problem, rng):
+    (term, _), labels, targets = problem
+    weights = rng.uniform(0.3, 3, ROWS)
+    assert_allclose(weights**0.5 @ Evidence(targets, None, None, weights).targets, 0, atol=1e-9)
+    for options in [(None, None), (labels, None), (None, None, weights), (labels, None, weights)]:
+        fit = Evidence(targets, *options)
+        fit.reweigh()
+        assert fit.offer(term, gram=term @ term.T).gain == pytest.approx(fit.offer(term).gain)
+    assert fit.offer(term[:0]).gain == 0
+
+
+@pytest.mark.parametrize("unit", [1e-2, 1e4])
+def test_the_units_of_a_term_change_neither_its_gain_nor_the_limits_of_its_weight(problem, unit):
+    (term, useless), _, targets = problem
+    plain = Evidence(targets, None, None)
+    assert plain.offer(unit * term).gain == pytest.approx(plain.offer(term).gain)
+    useless = useless - np.linalg.lstsq(np.c_[term.T, np.ones(ROWS)], useless.T)[0].T[:, :4] @ term
+    fit = Evidence(term.T, None, None)
+    for part in (term, useless):
+        fit.add(unit * part, 1e12 / unit**2)
+    for _ in range(3):
+        fit.reweigh()
+    assert 1e4 < fit.weights[1] * np.square(unit * term).sum() < 1e10
+    assert 1e-9 < fit.weights[2] < 1e-3
+
+
+def test_a_category_is_not_doubted_for_being_the_groups_and_each_target_counts_alike(problem):
+    _, labels, targets = problem
+    term, plain = np.eye(9)[labels].T, Evidence(targets, None, None)
+    grouped = Evidence(targets, None, labels)
+    assert grouped.offer(term, levels=True).gain == pytest.approx(plain.offer(term).gain)
+    assert grouped.offer(term).gain < plain.offer(term).gain / 2
+    rescaled = Evidence(targets * [1e3, 1, 1e-3], None, labels)
+    assert rescaled.redundancy == pytest.approx(grouped.redundancy)
+
+
+@pytest.mark.parametrize("noise", [1.3, 3])
+def test_doubt_judges_a_strong_term_on_few_rows_by_their_held_out_residuals(rng, noise):
+    """The term is the mean of each of ten sets of four rows."""
+    rows = np.arange(4000)
+    term = 1.0 * (rows // 4 == np.arange(10)[:, None])
+    errors = (-1.0) ** rows * np.where(rows < 40, noise, 1)
+    fit = Evidence((errors + term.T @ np.resize([3 * noise, -3 * noise], 10))[:, None], None, None)
+    trusting, doubting = fit.offer(term), fit.offer(term, doubt_above=0)
+    others = term.T @ term - np.diag(term.sum(axis=0))
+    held_out = fit.targets - others @ fit.targets / (3 + 1 / trusting.weight)
+    local = np.mean(held_out[:40] ** 2) / fit.targets.var()
+    signal = 40 * (3 * noise) ** 2 / local / fit.energy[0]
+    best = max(
+        -(3999 * np.log1p(-signal * 4 * w / (1 + 4 * w)) + 10 * np.log1p(4 * w)) / 2
+        for w in np.geomspace(0.1, 1e3, 200)
+    )
+    assert doubting.gain == pytest.approx(best, rel=0.01)

@@ -271,5 +271,6 @@ def test_levels_stand_in_the_order_of_their_means_each_under_its_mark(rng, pyplo
         assert panel.get_xticks() == [6] and panel.xaxis.get_tick_params()["bottom"] is False
     else:
         assert [label.get_text() for label in labels] == list(names)
+        assert not any(label.get_parse_math() for label in labels)
         slanted = (labels[0].get_rotation() > 0, labels[0].get_horizontalalignment())
         assert slanted == ((True, "right") if length > 1 else (False, "center"))

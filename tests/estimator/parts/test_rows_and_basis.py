@@ -18,7 +18,7 @@ from ckcca.estimator.on_request import OnRequest
 from ckcca.operators.kernels import Delta, Linear, Polynomial, Rbf, UserKernel
 
 
-@pytest.mark.parametrize("levels", [1, 6])
+@pytest.mark.parametrize("levels", [1, 2, 6])
 @pytest.mark.parametrize("columns", [1, 3])
 def test_level_sums_are_products_with_indicators(rng, levels, columns):
     labels, values = rng.permutation(np.arange(30) % levels), rng.normal(size=(30, columns))
@@ -229,3 +229,43 @@ def test_work_is_shared_among_the_threads_that_blas_was_allowed(allowed, items, 
     assert sorted(item for share in done for item in share) == list(range(items))
     assert (inside, told) == (({1},) * shares, (allowed,) * shares)
     assert (threading.current_thread() in ran_on) == (shares == 1)
+
+
+def test_the_seed_draws_the_landmarks_unless_the_rule_does(rng):
+    block = Block(rng.normal(size=(200, 5)), Rbf("X", 5, {}, 1.0), 1.0)
+
+    def landmarks(seed, *by_rule):
+        return list(
+            Components.of(block, 1e-9, 20, np.random.default_rng(seed), *by_rule).basis.support
+        )
+
+    assert landmarks(1) == landmarks(1) != landmarks(2)
+    assert landmarks(1, True) == landmarks(2, True)
+    first, second = (Basis(block, np.random.default_rng(seed)) for seed in (1, 2))
+    assert first.features(block.points).shape == (0, 200) and first.landmarks.shape == (0, 5)
+    for basis in (first, second):
+        basis.grow(np.arange(200), 0, 20)
+    assert set(first.support) != set(second.support)
+    pivots, _ = first._pick(block.points[:2], 2 * np.eye(2))
+    assert block.points[pivots].shape == (0, 5)
+
+
+@pytest.mark.parametrize("by_rule", [False, True])
+def test_ever_larger_samples_of_all_rows_check_a_basis_from_a_pool(rng, monkeypatch, by_rule):
+    monkeypatch.setattr(bases, "_POOL_ROWS", 50)
+    monkeypatch.setattr(bases, "CHUNK_ROWS", 300)
+    basis = Basis(Block(np.zeros((40_000, 1)), Delta("X", 1, {}), 1.0), rng, by_rule)
+    calls, sizes, write = [], [], basis.write_features
+    basis.grow = lambda rows, target, rank: calls.append((rows, target))
+    basis.repair = lambda rows, residuals, target, rank: calls.append((rows, target))
+    basis.write_features = lambda points, out: sizes.append(len(points)) or write(points, out)
+    assert basis.grow_to(0.1, 10)
+    (pool, first_target), *later = calls
+    assert len(pool) == 50 and pool.max() > 1000 and 0.02 < first_target < 0.1
+    counts = [len(pool), *(len(rows) for rows, _ in later)]
+    assert counts == sorted(set(counts)) and len(counts) > 2 and 4000 < counts[-1] < 20_000
+    # No more than a chunk of features is held at once.
+    assert max(sizes) == 300 and sum(sizes) == sum(counts[1:])
+    sizes.clear()
+    basis.features(basis.block.points[:700])
+    assert sizes == [300, 300, 100]

@@ -166,3 +166,29 @@ def test_the_search_gives_up_only_on_a_gain_that_is_out_of_reach(rng, copies):
     early = find_rules(points, targets, 3 * whole.gain)
     assert len(early.rules.tested) == 2
     assert whole.gain / 4 < early.gain < whole.gain
+
+
+@pytest.mark.parametrize(
+    ("slopes", "net_gains", "needed", "tried", "kept"),
+    [
+        (True, [5, 0.1, -0.1, 99], 0, 3, 2),
+        (False, [5, 5, -1, -1, 2.1, -1, -1, 1.9, 99], 0, 8, 5),
+        (False, [-1, -1, -1, 99], -99, 3, 0),
+        (True, [99, 50, 1, 1, 1, -1], 200, 4, 4),
+    ],
+)
+def test_conditions_are_kept_while_they_pay_and_a_tree_may_wait_for_two(
+    rng, monkeypatch, slopes, net_gains, needed, tried, kept
+):
+    points, targets = rng.normal(size=(2, 200, 3))
+    # By chance, a condition gains the log of its choices, and 1 for each target.
+    totals, sizes = np.cumsum([0, *np.add(net_gains, condition_cost(3, slopes) + 3)]), []
+
+    def log_likelihood(fit):
+        sizes.append(len(fit.rules.tested))
+        return totals[sizes[-1]]
+
+    monkeypatch.setattr(_Fit, "log_likelihood", property(log_likelihood))
+    monkeypatch.setattr(module, "_local_noise", lambda *_: 1.0)
+    rules, gain = find_rules(points, targets, needed, slopes)
+    assert (max(sizes), len(rules.tested), gain) == (tried, kept, totals[kept])

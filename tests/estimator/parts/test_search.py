@@ -13,7 +13,7 @@ from scipy.stats import norm
 from ckcca.estimator.conditioning.regression import learning, search
 from ckcca.estimator.conditioning.regression.evidence import Evidence, Offer
 from ckcca.estimator.conditioning.regression.ridge import Design, Fitted, Ridge
-from ckcca.estimator.conditioning.regression.rules import Rules
+from ckcca.estimator.conditioning.regression.rules import Rules, condition_cost
 from ckcca.estimator.conditioning.regression.search import Choice, Search
 from ckcca.estimator.conditioning.regression.terms import Pivots, Term
 from ckcca.estimator.conditioning.regression.unlearned import gain_by_chance
@@ -38,7 +38,14 @@ class Priced:
         self.gains, self.features, self.in_other_view = gains, self, other
         self.sketch = SimpleNamespace(gram=None)
         self.kernel, self.coordinates = kernel or Rbf("Z", columns, {}), (0,) * columns
-        self.neighbours = lambda *_: ((rival, ()) for rival in rivals)
+        self._rivals = rivals
+
+    def neighbours(self, offer, residuals, steps=None):
+        """Each rival must be told the steps with which it came."""
+        assert steps is getattr(self, "steps", None)
+        for rival in self._rivals:
+            rival.steps = object()
+            yield rival, rival.steps
 
 
 class Market:
@@ -97,7 +104,8 @@ def test_a_term_moves_to_its_other_view_and_to_each_neighbour_that_gains_more_th
     assert admitted([first], refine=False) == ([first], 20)
     assert admitted([Priced(19.9, other=first)], refine=True) == ([last], 30)
     assert admitted([Priced(20, other=first)], refine=True)[1] == 20
-    assert admitted([Priced(4, rivals=[last])], refine=True)[1] == 4
+    assert admitted([Priced(6, rivals=[last])], refine=True)[1] == 6
+    assert admitted([Priced(6.1, rivals=[last])], refine=True)[1] == 30
 
 
 def test_each_effort_finds_the_terms_that_it_allows(rng):
@@ -333,3 +341,122 @@ def test_a_ridge_is_the_same_whether_or_not_it_keeps_its_features(rng, monkeypat
     assert ridge.parameters == np.linalg.matrix_rank(written)
     assert empty >= z.nbytes + ridge.labels.nbytes
     assert ridge.nbytes - empty == (50 * 2 * 8 if kept else 0)
+
+
+def test_weighted_rows_decide_which_terms_are_chosen(rng):
+    z, noise = rng.normal(size=(2, 200, 1))
+    quiet = np.arange(200) < 60
+    target, searcher = z + noise * np.where(quiet, 1, 30)[:, None], search_on(z)
+    assert kinds(searcher.run(target, row_weights=np.where(quiet, 900.0, 1))) == [(Linear, [0])]
+    assert not searcher.run(target).weights
+
+
+def test_the_search_passes_on_its_effort_and_seeks_no_season_beside_an_index(indexed, monkeypatch):
+    (searcher, index, z), asked, refined = indexed, [], set()
+    admit = search._admit
+    monkeypatch.setattr(search, "_admit", lambda *given: refined.add(given[-1]) or admit(*given))
+    monkeypatch.setattr(searcher.nominees, "tiers", lambda _, __, *rest: asked.append(rest) or [[]])
+    for given, effort, seasons in [
+        (None, search.UP_TO_PAIRS, True),
+        (index, search.ADDITIVE, False),
+        (None, search.ROUGH, False),
+    ]:
+        refined.clear()
+        searcher.run(index(z), given, effort)
+        # A screen takes the better of two columns, which gains log 2 by chance.
+        assert asked.pop() == (
+            pytest.approx(search._WORTHWHILE + np.log(2)),
+            seasons,
+            effort.joined,
+        )
+        assert refined == {effort.refine} == {effort is not search.ROUGH}
+
+
+def test_a_search_on_a_sample_repeats_itself_and_fits_an_index_on_all_rows(rng):
+    z = np.column_stack([rng.normal(size=400), np.arange(400) % 3])
+    first, second = (search_on(z, {1: 3}, rows=100) for _ in range(2))
+    assert_array_equal(first.wide, second.wide)
+    index = first.ridge(first.run(z[:100, :1], effort=search.ROUGH)).fit(z[:, :1])
+    target = np.cos(z[:, :1])
+    choice = first.run(target[:100], index, search.INDEX_ONLY)
+    assert first.ridge(choice).residual(target).std() < 0.03
+    assert_array_equal(first.design(choice).views(z)[:, 2:], z[:, [1, 1]])
+    assert {t.kernel.block for t in first._index_terms(index, 0.1)} == {"Z"}
+    assert first._index_terms(replace(index, coefficients=np.eye(2)[:, :1] * [1, 2]), None) == []
+
+
+@pytest.mark.parametrize(
+    ("case", "outcome"),
+    [
+        ({}, "rules"),
+        ({"smooth": Linear("Z", 1, {})}, "untried"),
+        ({"smooth": Rbf("Z", 1, {})}, "untried"),
+        ({"smooth": Rbf("Z", 2, {})}, "rules"),
+        ({"missed": 0.9}, "untried"),
+        ({"missed": 0.9, "strictness": 0.5}, "rules"),
+        ({"missed": 0.9, "strictness": 0.5, "rows": 226}, "untried"),
+        ({"first": -3.1}, "smooth"),
+        ({"lead": -0.1}, "smooth"),
+        ({"lead": 0.1}, "both"),
+        ({"lead": condition_cost(2) - 0.1}, "both"),
+        ({"lead": 999, "conditions": 21}, "both"),
+        ({"lead": 0.1, "of rules": 0.1}, "both"),
+        ({"lead": 0.1, "of rules": 9}, "both"),
+    ],
+)
+def test_rules_are_tried_where_a_rough_fit_misses_much_and_must_lead_clearly(rng, case, outcome):
+    get, kernel = case.get, Rules.without_conditions(2, False)
+    z, target = rng.normal(size=(2, get("rows", 101), 2))
+    for _ in range(get("conditions", 1)):
+        kernel = kernel.split(0, 0, 0.0)
+    of_z = get("smooth", Threshold("Z", 1, {}, 0))
+    term, rules = (
+        Term((0, 2)[: k.columns], z[:, : k.columns], k, Pivots(0)) for k in (of_z, kernel)
+    )
+    missed = get("missed", 1.1) * search._WORTH_RULES / (len(z) - 1) ** 0.5
+    smooth = Choice({term: 1}, 0, None, None, missed)
+    ruled = Choice({rules: 2}, 0, None, None, get("of rules", 0.7) * missed)
+    searcher, needs = search_on(z, strictness=get("strictness", 1)), []
+    start = Evidence(target, None, None).log_evidence
+    evidences = iter(start + 50 + np.array([0, get("first", -2.9), get("lead", kernel.cost + 0.1)]))
+    searcher._grow = lambda fit, chosen: chosen.append(term)
+    searcher._choice = lambda fit, chosen, index: ruled if rules in chosen else smooth
+    searcher._net_evidence = lambda *_: next(evidences)
+    searcher.nominees.rules = lambda _, __, needed, trees: needs.append((needed, trees)) or rules
+    found = searcher.run_with_rules(target)
+    expected = pytest.approx(50 * search._PROMISING), "strictness" in case
+    assert needs == [expected] * (outcome != "untried")
+    if outcome == "both":
+        middle = np.median([missed, ruled.unlearned, 2 * ruled.unlearned])
+        assert (found.weights, found.unlearned) == ({term: 1, rules: 2}, middle)
+    else:
+        assert found is (ruled if outcome == "rules" else smooth)
+
+
+@pytest.mark.parametrize(
+    ("kurtosis", "quick_error", "views"), [(0.9, -9, 1), (1.1, 0.9, 2), (1.1, 1.1, 1)]
+)
+@pytest.mark.parametrize("size", [0.1, 10])
+def test_scores_get_a_full_search_only_for_heavy_noise_and_if_a_quick_one_comes_near(
+    rng, size, kurtosis, quick_error, views
+):
+    columns, sample, efforts = rng.lognormal(size=(2000, 2)), np.arange(1000), []
+    # Signs on a share p of the rows have the kurtosis 1/p.
+    counts = np.round(500 / np.array([1, kurtosis * learning._HEAVY_KURTOSIS])) * 2
+    residuals = size * (-1.0) ** sample[:, None] * (sample[:, None] < counts) * [9, 1]
+    seen = Views.of(columns, sample)
+    stretches = [seen.log_stretch(columns[sample], view) for view in range(2)]
+    factor = np.exp((quick_error * learning._NEAR / 2 + stretches[1] - stretches[0]) / 2)
+    searcher = SimpleNamespace(
+        run_with_rules=lambda _: SimpleNamespace(residuals=residuals),
+        run=lambda _, effort: (
+            efforts.append(effort) or SimpleNamespace(residuals=factor * residuals)
+        ),
+    )
+    fits = learning.fit_views(searcher, columns, sample)
+    assert (len(fits), efforts) == (views, [search.ADDITIVE] * (kurtosis > 1))
+    for view, fit in enumerate(fits):
+        assert_array_equal(fit.targets, seen.whole(columns, view))
+        density = norm.logpdf(residuals, scale=residuals.std(axis=0)).sum(axis=1).mean()
+        expected = -2 * (density + stretches[view] + np.log(2 * np.pi * np.e))
+        assert fit.error == pytest.approx(expected, abs=1e-3)

@@ -354,3 +354,89 @@ def test_the_fewest_rows_and_groups_are_taken_and_fewer_are_refused():
         Given(None, 19, None, 0)
     with pytest.raises(ValueError, match=r"10 groups .* got 9\. .* column of Z instead\.$"):
         Given(None, 20, np.arange(20) % 9, 0)
+
+
+@pytest.mark.parametrize("rounded", [False, True])
+@pytest.mark.parametrize("uneven", [False, True])
+def test_ranked_residuals_are_the_scores_of_weighted_least_squares(
+    rng, monkeypatch, uneven, rounded
+):
+    labels, asked = np.arange(90) // 3, []
+    spread = np.array([1, 2, 3 if uneven else 1])[np.arange(90) % 3] ** (1 if uneven else 0.1)
+    sizes = spread[:, None] ** [1, 0.5] * [1, 100]
+    columns = rng.normal(size=(90, 2)) ** 3 * sizes
+    left, widths = columns - columns.mean(axis=0), 3 * np.ones((90, 2)) if rounded else None
+    choice, base = SimpleNamespace(unlearned=0.2), group_means(np.minimum(labels, 15))
+
+    def run(targets, row_weights):
+        asked.append(row_weights)
+        return choice
+
+    def ridge(chosen, weights):
+        asked.append(weights)
+        return Ridge(base._design, base._z, weights=weights)
+
+    monkeypatch.setattr(ranks, "_sizes_given_z", lambda _, __, w, fitted: w is widths and sizes)
+    regressor = SimpleNamespace(search=SimpleNamespace(run=run, sample=np.arange(40)), ridge=ridge)
+    found = ranks.ranked_residuals(regressor, columns, None, left, widths)
+    if uneven:
+        weights = 1 / (spread**2 / 4 + spread / 2)
+        weights /= weights.mean()
+        hat = (base.labels[:, None] == base.labels) * weights
+        hat /= hat.sum(axis=1, keepdims=True)
+        left = (columns - hat @ columns) / np.sqrt(1 - hat.diagonal())[:, None]
+        assert_allclose(np.concatenate(asked), [*weights[:40], *weights])
+    assert found.unlearned == (0.2 if uneven else None)
+    expected = features.normal_scores(left / sizes, widths / sizes if rounded else None)
+    assert_allclose(found.scores, expected, atol=1e-6)
+
+
+def test_each_column_is_ranked_in_its_own_units(rng):
+    z, noise = rng.normal(size=(2, 40, 2))
+    assert ranked(0 * z, noise * [1e-4, 1e4])[0] is None
+    assert ranked(0 * z, noise ** [1, 5] * [1e4, 1e-3])[0] is not None
+    regressor, left = given(z).regressor, noise * np.exp(2 * z[:, :1])
+    plain, scaled = (
+        ranks._sizes_given_z(regressor, left * u, None, None) for u in (1, [1e-4, 1e4])
+    )
+    assert_allclose(scaled, plain * [1e-4, 1e4])
+
+
+def test_a_side_of_rounded_values_restores_their_noise_and_seeks_its_ripple(rng, monkeypatch):
+    z, groups = rng.uniform(-2, 2, size=(120, 1)), np.arange(120) // 4
+    regressor, calls = given(z, groups).regressor, []
+    located = regressor.locate((z + rng.normal(size=(120, 1)) / 5).round())
+    side, twin = (sides.Side(regressor, located, [], one_column=True) for _ in range(2))
+    shrinkage = side.plain.shrinkage
+    assert_array_equal(shrinkage, twin.plain.shrinkage)
+    assert_allclose(
+        shrinkage,
+        residuals.shrinkage_by(located.ridge, side.plain.values, groups, regressor.pivots.seed),
+    )
+    assert (side.column.ridge, side.explained) == (located.ridge_of_values, located.explained)
+    smooth, run = features.smooth_functions, regressor.search.run
+    monkeypatch.setattr(
+        sides, "smooth_functions", lambda *given: calls.append(given) or smooth(*given)
+    )
+    regressor.search.run = lambda *given, detail: calls.append((*given, detail)) or run(*given)
+    side.nonlinear(regressor)
+    (restored, _, pivots, widths), (columns, _, same), (_, index, effort, detail) = calls
+    assert_allclose(restored**2 * shrinkage[:, None], located.left**2)
+    assert_allclose(widths, features.tie_widths(located.columns, located.left.std(axis=0)))
+    assert pivots == same == regressor.pivots and columns is located.columns
+    assert (index is located.fitted, effort.joined) == (True, 2)
+    assert detail == sides._detail(widths, located.left.std(axis=0)) > 0
+
+
+def test_on_many_rows_a_small_regression_is_neither_kept_nor_charged_but_for_few_groups(rng):
+    noise = rng.normal(size=(20_000, 1))
+    ridge = group_means(np.arange(20_000) % 2)
+    located = regressors.Located(
+        noise, SimpleNamespace(unlearned=0), None, ridge, noise, noise, ridge, 0
+    )
+    for groups in (None, np.arange(20_000) // 1000):
+        regressor = SimpleNamespace(
+            groups=groups, pivots=PIVOTS, search=SimpleNamespace(sample=[0])
+        )
+        side = sides.Side(regressor, located, [], one_column=True)
+        assert (side.column.ridge is None) == (side.column.shrinkage == 1) == (groups is None)

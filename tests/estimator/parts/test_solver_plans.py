@@ -11,6 +11,7 @@ from reference import gram_singular_values
 from scipy.linalg import subspace_angles
 from sklearn.exceptions import ConvergenceWarning
 
+from ckcca.estimator import small_matrices
 from ckcca.estimator.conditioning.absent import NoZ
 from ckcca.estimator.conditioning.fixed_kernel import FixedKernel
 from ckcca.estimator.data.rows import negligible
@@ -369,3 +370,8 @@ def test_a_finished_solution_is_padded_and_positive_at_its_first_large_value():
     assert_array_equal(done.values, [0.5, 0.2, 0])
     assert_allclose([function(x) for function in done.functions], [expected, expected])
     assert_allclose(done.on_z(x), np.hstack([expected, expected]))
+
+
+def test_small_factorisations_name_their_failure():
+    with pytest.raises(np.linalg.LinAlgError, match=r"^The matrix is not positive definite\.$"):
+        small_matrices.inverse_factor(-np.eye(2))

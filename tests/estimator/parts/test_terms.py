@@ -248,3 +248,56 @@ def test_rules_use_the_columns_of_the_chosen_terms_and_must_gain_what_is_needed(
     assert nominees.rules(targets, [], 20, True) is None
     assert nominees_of(z[:, 12:13]).rules(targets, [], 0, True) is None
     assert nominees_of(z[:, 12:]).rules(targets, [], 0, True)
+
+
+def test_the_largest_category_is_absorbed_wherever_it_stands():
+    rows = np.arange(200.0)
+    assert nominees_of(np.column_stack([rows % 70, rows % 60]), {0: 70, 1: 60}).absorbed == 0
+    [term] = nominees_of(np.column_stack([rows % 70, rows % 60]), {0: 70, 1: 60}).of(Delta, [1])
+    assert len(term.features) == 60
+
+
+def test_every_nominee_has_a_kernel_on_its_own_columns_of_z(rng):
+    z = np.column_stack([POINTS[:, :3], rng.integers(3, size=(200, 2))])
+    nominees = nominees_of(z)
+    targets = z[:, 0] > 0, np.sin(40 * z[:, 1]), z[:, 3] == z[:, 4]
+    terms = [t for target in targets for tier in tiers_for(nominees, 1.0 * target) for t in tier]
+    terms.append(nominees.rules(1.0 * targets[0][:, None], [], 0, False))
+    assert len({type(term.kernel) for term in terms}) == 7
+    for term in terms:
+        # A stored model holds these kernels, and an error names their block.
+        assert (term.kernel.block, term.kernel.columns, term.kernel.levels) == (
+            "Z",
+            len(term.columns),
+            {},
+        )
+
+
+def test_among_too_many_columns_those_that_show_an_effect_are_joined(rng, monkeypatch):
+    monkeypatch.setattr("ckcca.estimator.conditioning.regression.nominees.MAX_COLUMNS", 2)
+    monkeypatch.setattr("ckcca.estimator.conditioning.regression.nominees._TABLE_COLUMNS", 2)
+    z = rng.integers(3, size=(200, 5)) * 1.0
+    _, singles, _, joint = tiers_for(nominees_of(z), z[:, 2] * z[:, 4] + POINTS[:, 5] / 9)
+    assert described([singles[0], joint[-1]]) == [(Delta, [2, 4]), (Rbf, [2, 4])]
+    # One column alone makes no joint term, and a pair that is chosen counts as active.
+    nominees = nominees_of(POINTS[:, :2])
+    for chosen, count in [([0], 1), ([0, 1], 2)]:
+        assert (
+            described(tiers_for(nominees, POINTS[:, 5], [term_on(chosen)])[3])
+            == [(Rbf, [0, 1])] * count
+        )
+
+
+def test_rules_with_slopes_compete_with_a_tree_at_a_charge_for_each_slope_and_target(monkeypatch):
+    nominees, asked = nominees_of(POINTS[:, :3]), []
+
+    def found(points, targets, needed, slopes):
+        kernel = Rules.without_conditions(3, slopes).split(0, 0, 0.0)
+        asked.append(needed)
+        return kernel, kernel.cost + (sloped if slopes else 10)
+
+    monkeypatch.setattr("ckcca.estimator.conditioning.regression.nominees.find_rules", found)
+    for sloped in (15.9, 16.1):
+        term = nominees.rules(POINTS[:, 4:], [], 4, trees=True)
+        assert (term.kernel.slopes.max() >= 0) == (sloped > 16)
+    assert asked == pytest.approx([4, 16] * 2)
