@@ -175,3 +175,11 @@ def test_resemblance_is_the_largest_correlation_that_is_beyond_chance(rng):
     assert resemblance(residuals, [(twins[0][:9], twins[1][:9])]) == 0
     assert resemblance(residuals * (-1) ** rows[:, None], [twins]) == 0
     assert resemblance(residuals * DETERMINED, [twins]) < 0.01
+
+
+def test_the_features_of_a_given_kernel_follow_their_seed(rng):
+    z, targets = rng.normal(size=(2, 60, 1))
+    given = FixedKernel(Block(z, Rbf("Z", 1, {}), 0.01))
+    first, second = (given.row_regressions(4)[0].leverage() for _ in range(2))
+    assert_array_equal(first, second)
+    assert given.best_weight(targets + z, None, 4) == given.best_weight(targets + z, None, 4)

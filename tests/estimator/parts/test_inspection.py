@@ -274,3 +274,16 @@ def test_levels_stand_in_the_order_of_their_means_each_under_its_mark(rng, pyplo
         assert not any(label.get_parse_math() for label in labels)
         slanted = (labels[0].get_rotation() > 0, labels[0].get_horizontalalignment())
         assert slanted == ((True, "right") if length > 1 else (False, "center"))
+
+
+def test_each_component_and_each_side_is_judged_on_its_own(rng):
+    f, g = rng.normal(size=(2, 60, 2)) + rng.normal(size=(60, 1)) * [0, 3]
+    groups = np.arange(60) // 6
+    both = module._standard_errors(f, g, np.zeros(2), groups)
+    for k in range(2):
+        assert module._standard_errors(f[:, [k]], g[:, [k]], 0, groups) == pytest.approx(both[k])
+    # Rows that are copies in their groups are worth as much as one of each.
+    copied = module._standard_errors(f[groups], g[groups], 0, groups)
+    assert_allclose(copied, module._standard_errors(f[:10], g[:10], 0, None))
+    tiny = importances(lambda points: 1e-9 * points, f[:, :1])
+    assert tiny == pytest.approx(1, abs=0.05)

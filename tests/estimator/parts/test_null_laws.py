@@ -271,3 +271,19 @@ def test_a_result_shows_its_numbers_and_refuses_an_impossible_level():
     for level in (0, 1, 95):
         with pytest.raises(ValueError, match=f"^confidence_level .* got {level}"):
             result.confidence_interval(level)
+
+
+@pytest.mark.parametrize("grouped", [False, True])
+def test_batches_of_equal_units_give_exactly_the_law_of_them_all(monkeypatch, grouped):
+    factors, groups = [np.ones((24, 2))], np.arange(24) // 2 if grouped else None
+    observed, law = null_laws.flipped_law(factors, np.ones(24), groups)
+    monkeypatch.setattr(null_laws, "_VALUES", 1)
+    monkeypatch.setattr(null_laws, "_FEWEST_UNITS", 5)
+    assert null_laws.flipped_law(factors, np.ones(24), groups) == (observed, pytest.approx(law))
+
+
+def test_a_constant_weight_of_any_size_changes_no_look(rng):
+    a, b = rng.normal(size=(2, 200, 2))
+    x, y = block(a, expected=4), block(a / 3 + b, expected=4)
+    weighted = null_laws.pvalue(x, y, np.full((200, 1), 0.1), None, 1)
+    assert weighted == pytest.approx(null_laws.pvalue(x, y, None, None, 1))

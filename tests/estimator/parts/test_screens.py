@@ -115,4 +115,8 @@ def test_a_season_has_the_frequency_of_the_wave_and_must_beat_the_search_for_it(
     gain = best_ratio(pair.T @ residuals / 200**0.5)
     assert screens.season(column, residuals, 0.7 * gain) == pytest.approx(frequency, abs=0.015)
     assert screens.season(column, residuals, gain) is None
+    # Two targets must gain more than one, as they have more ways to do so by chance.
+    faint = pair / 5
+    gain = best_ratio(pair.T @ faint / 200**0.5)
+    assert screens.season(column, faint, gain - np.log(400)) is None
     assert screens.season(column, rng.normal(size=(400, 2)), 3) is None

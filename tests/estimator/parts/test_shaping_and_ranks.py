@@ -222,7 +222,9 @@ def test_halves_part_the_rows_evenly_and_keep_groups_together(rng):
     first, second = validated._halves(2000, None, rng)
     assert sorted([*first, *second]) == list(range(2000)) and 900 < len(first) < 1100
     for groups in (np.arange(60) % 2, np.arange(60) % 9):
-        first, second = (set(groups[half]) for half in validated._halves(60, groups, rng))
+        halves = validated._halves(60, groups, rng)
+        assert sorted(np.concatenate(halves)) == list(range(60))
+        first, second = (set(groups[half]) for half in halves)
         assert first and second and not first & second
     thinned = validated._thinned(np.arange(0, 200, 2), 0.255, plan_of())
     assert len(thinned) == 26 and (np.diff(thinned) > 0).all() and not (thinned % 2).any()

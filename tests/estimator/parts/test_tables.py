@@ -210,6 +210,8 @@ def test_text_that_may_well_be_codes_is_a_category(column):
 
 def test_lists_keep_each_values_type_and_other_libraries_their_categories():
     assert as_table([[1.5, "a"], [2, "b"]], "X").to_numpy().tolist() == [[1.5, "a"], [2, "b"]]
+    assert as_table([[1.5, b"a"]], "X").iloc[0, 0] == 1.5
+    assert len(read_blocks([[1]], [1], np.ones((1, 0)), least_rows=1)) == 2
     assert as_table([[2**53 + 1, 0.5]], "X").iloc[0, 0] == 2**53 + 1
     assert type(as_table([[1, 0.5]], "X")) is type(as_table(np.array([1e300]), "X")) is np.ndarray
     table = as_table(pl.Series(DIGITS, dtype=pl.Categorical), "X")

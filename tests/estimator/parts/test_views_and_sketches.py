@@ -124,3 +124,21 @@ def test_landmarks_are_even_on_a_grid_and_favour_sparse_rows_but_not_an_outlier(
     chosen = sketches._spread_rows(kernel, uneven, 40)
     assert len(chosen) > 37
     assert 0.2 < np.mean(chosen >= 800) < 0.45
+
+
+def test_pivots_repeat_by_their_seed_and_by_rule_need_none(rng):
+    points, kernel = rng.normal(size=(200, 3)), Rbf("Z", 3, {2: 200}, 1.0)
+
+    def landmarks(*pivots):
+        return Sketch.of(kernel, points, 20, Pivots(*pivots)).functions.support.tolist()
+
+    assert landmarks(1) == landmarks(1) != landmarks(2)
+    assert landmarks(1, True) == landmarks(2, True)
+
+
+@pytest.mark.parametrize(("gap", "clipped"), [(0.9, False), (1.1, True)])
+def test_a_value_is_an_outlier_beyond_a_gap_of_far_squared_times_the_rest(gap, clipped):
+    column = np.append(np.linspace(-1, 1, 101), np.array([-1, 1]) * gap * FAR**2)[:, None] / 100
+    viewed = Views.of(column).whole(column, VALUES)
+    assert (viewed[-1] / viewed[-3] < 0.5 * FAR**2) == clipped
+    assert not clipped or viewed[-1] - viewed[-3] == pytest.approx(FAR)
