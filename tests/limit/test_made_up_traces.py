@@ -8,7 +8,8 @@ import pytest
 from scipy import stats
 
 from ckcca.study.limit import bias, samples
-from ckcca.study.limit.exponent import Doubt, Exponent, _Window
+from ckcca.study.limit.exponent import Doubt, Exponent, _Window, exponent_of
+from ckcca.study.limit.noise import noise_exponent
 from ckcca.study.limit.resolution import discrepancy, have_not_parted
 from ckcca.study.limit.traces import (
     LAST_NOISY,
@@ -211,3 +212,64 @@ def test_only_a_coarser_twin_gets_a_twin_and_more_replicates_get_more_draws():
     ]
     assert counts == [1, 2, 3, 2]
     assert 1 < draw_count(2) < draw_count(100) < draw_count(10**4) == draw_count(10**5)
+
+
+def noise_of(own, twin, faint, half_degree=1.0, rounding=0.0):
+    """The draws are multiples of one curve, and the second twin was not traced."""
+    sizes = np.array([1.0, 3, 2, 1])[:, None]
+    full = np.where(np.arange(len(SIZES)) <= LAST_NOISY, [own, twin, np.nan * own], np.nan)
+    full, faint = full[None, :, None] * sizes, np.tile(faint * sizes, (1, 3, 1, 1))
+    halves = full[:, 0, 0] / 2**half_degree, faint[:, 0, 0] / 2
+    is_traced = np.ones((1, len(SIZES)), bool)
+    traces = NoiseTraces(full, full, faint, *halves, is_traced, np.array([rounding]), 2 / 3)
+    return noise_exponent(traces, 0, 0)
+
+
+def test_full_noise_counts_while_it_is_resolved_visible_and_answers_to_its_strength():
+    own, none, columns = SIZES**-0.25, np.nan * SIZES, np.arange(len(SIZES))
+    for found in [
+        noise_of(own, np.where(columns > 20, 2, 1) * own, none),
+        noise_of(own, own, none, rounding=own[20] * 3.75**0.5 / 31),
+        noise_of(own, own, none, half_degree=np.where(columns > 20, 0.5, 1)),
+        noise_of(
+            np.minimum(own, own[14]), np.minimum(own, own[14]), none, 1.0 * (abs(columns - 17) < 4)
+        ),
+    ]:
+        assert (*found[:3], found.last_size) == pytest.approx((0.25, 0.25, 0.25, SIZES[20]))
+    early = noise_of(own, np.where(columns > 10, 2, 1) * own, none)
+    assert (early.high, early.last_size) == (math.inf, pytest.approx(SIZES[10]))
+
+
+def test_faint_noise_is_trusted_where_the_full_noise_nears_it_and_else_only_lowers_a_smaller_one():
+    faint, line = SIZES**0.1 / 1e8, SIZES**-0.4
+
+    def found(own):
+        return noise_of(own, own, faint)
+
+    end = SIZES / SIZES[LAST_NOISY]
+    for own in (line * (1 + 0.1 * end**-0.1), line * 0.7 * end**0.05):
+        assert found(own).last_size == pytest.approx(1e200)
+    larger, smaller = found(9 * line * end**-0.1), found(line * 0.1 * end**-0.001)
+    assert larger[:3] == pytest.approx([0.5] * 3)
+    assert smaller[:3] == pytest.approx([0.401, 0.4, 0.401]) and smaller.doubt in Doubt
+
+
+def test_an_interval_has_its_margin_on_both_sides_and_names_its_largest_doubt():
+    logs, line = np.geomspace(31, 60, 9), np.exp(-0.2 * np.geomspace(31, 60, 9))
+    draws = line * np.exp(np.outer([-1e-4, 1e-4], logs - 50))
+    found = exponent_of(logs, np.array([draws] * 3), 2 / 3)
+    margin = _Window(logs).sampling_error(draws)
+    assert found[:4] == (
+        *map(pytest.approx, (0.2, 0.2 - margin, 0.2 + margin), [1e-4] * 3),
+        Doubt.SAMPLING,
+    )
+    twin = line * np.exp(1e-3 * logs)
+    found = exponent_of(logs, np.array([line, twin, twin])[:, None], 2 / 3)
+    assert found[:4] == (*map(pytest.approx, (0.2, 0.2, 0.202)), Doubt.LATTICE)
+    for count, curves in [(4, np.ones((3, 1, 4))), (5, np.full((3, 1, 5), np.nan))]:
+        unknown = exponent_of(logs[:count], curves, 2 / 3)
+        assert (unknown.high, unknown.last_size) == (
+            math.inf,
+            pytest.approx(math.exp(logs[count - 1])),
+        )
+    assert exponent_of(logs[:5], np.tile(line[:5], (3, 1, 1)), 2 / 3).value == pytest.approx(0.2)
