@@ -259,13 +259,11 @@ def test_an_interval_has_its_margin_on_both_sides_and_names_its_largest_doubt():
     draws = line * np.exp(np.outer([-1e-4, 1e-4], logs - 50))
     found = exponent_of(logs, np.array([draws] * 3), 2 / 3)
     margin = _Window(logs).sampling_error(draws)
-    assert found[:4] == (
-        *map(pytest.approx, (0.2, 0.2 - margin, 0.2 + margin), [1e-4] * 3),
-        Doubt.SAMPLING,
-    )
+    assert found[:3] == pytest.approx((0.2, 0.2 - margin, 0.2 + margin), rel=1e-4)
+    assert found.doubt is Doubt.SAMPLING
     twin = line * np.exp(1e-3 * logs)
     found = exponent_of(logs, np.array([line, twin, twin])[:, None], 2 / 3)
-    assert found[:4] == (*map(pytest.approx, (0.2, 0.2, 0.202)), Doubt.LATTICE)
+    assert (found[:3], found.doubt) == (pytest.approx((0.2, 0.2, 0.202)), Doubt.LATTICE)
     for count, curves in [(4, np.ones((3, 1, 4))), (5, np.full((3, 1, 5), np.nan))]:
         unknown = exponent_of(logs[:count], curves, 2 / 3)
         assert (unknown.high, unknown.last_size) == (

@@ -190,7 +190,7 @@ def test_a_stand_in_repeats_its_randomness_and_answers_for_its_law_once():
 
     assert [sample.of_the_law(estimate) for sample in samples] == [exact.yx.item()] * 3
     assert asked == [samples[2]] and np.log10(samples[0].size) == 30
-    assert len({sample.rng.random() for sample in (*samples, stand_ins.noiseless(10))}) == 1
+    assert len({sample.rng().random() for sample in (*samples, stand_ins.noiseless(10))}) == 1
     np.testing.assert_equal(
         tuple(samples[0].draw.pairs()), tuple(one.law.whole_population().pairs())
     )

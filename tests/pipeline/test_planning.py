@@ -2,16 +2,30 @@
 
 import json
 import os
+import re
 from contextlib import nullcontext
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import TABLE, experiment
 
 from ckcca.config import load_study
-from ckcca.pipeline import format_1, format_2, jobs, parts, recheck, resources, sources, store
+from ckcca.pipeline import (
+    collect,
+    format_1,
+    format_2,
+    in_process,
+    jobs,
+    parts,
+    recheck,
+    resources,
+    sources,
+    store,
+)
+from ckcca.pipeline.definition import Definition
 from ckcca.pipeline.named_inputs import NamedInputs
 from ckcca.pipeline.plan import Plan
 from ckcca.pipeline.simulated import SimulatedScenario
@@ -326,3 +340,66 @@ def test_the_check_prints_and_keeps_its_summary_and_fails_on_a_broken_row(
         jobs.check(plan.path)
     expected = str(["mine", "mine", "rates.csv", *broken])
     assert capsys.readouterr().out.strip() == plan.summary.read_text() == expected
+
+
+def test_the_audits_tables_join_its_findings_to_the_study_and_are_empty_without_it(
+    tmp_path, monkeypatch
+):
+    rates, bounds = pd.DataFrame({"scenario": ["ridge", "other"]}), pd.DataFrame({"m": [5]})
+    tables, study = (
+        SimpleNamespace(rates=rates, bounds=bounds),
+        SimpleNamespace(with_ridge=["ridge"]),
+    )
+    empty = collect._audit_tables(SimpleNamespace(audit=None, study=study), tables)
+    assert {name: list(table) for name, table in empty.items()} == {
+        "claims": list(collect.COLUMNS),
+        "blocks": ["span"],
+        "canonical": ["law"],
+    }
+    asked, path = [], tmp_path / "audit.npz"
+    store.save_arrays(path, audit=json.dumps([[[1, 2]], [{"span": 3}], [{"law": 4}]]))
+    row = SimpleNamespace(row=lambda: list(range(len(collect.COLUMNS))))
+    monkeypatch.setattr(collect, "Finding", lambda *fields: fields)
+    monkeypatch.setattr(collect, "with_study", lambda *given: asked.append(given) or row)
+    found = collect._audit_tables(SimpleNamespace(audit=path, study=study), tables)
+    assert asked == [((1, 2), [{"scenario": "ridge"}], [{"m": 5}])]
+    assert [table.to_numpy().tolist() for table in found.values()] == [[row.row()], [[3]], [[4]]]
+
+
+def test_figures_outlive_a_new_tabulation_only_if_the_tables_are_the_same(plan_of, monkeypatch):
+    plan = plan_of()
+    plan.save()
+    plan.ledger.publish({"rates.csv": b"1", "report.html": b""})
+    for content, kept in [(b"1", True), (b"2", False)]:
+        monkeypatch.setattr(jobs, "table_files", lambda _, content=content: {"rates.csv": content})
+        jobs.tabulate(plan.path)
+        assert Path("results/report.html").exists() == kept
+        assert Path("results/rates.csv").read_bytes() == content
+
+
+def test_only_the_first_job_asks_for_a_font(tmp_path, capsys):
+    for _ in range(2):
+        jobs._ask_for_a_font("αβ" * 50, tmp_path / "notice")
+    line = r"No installed font has the letters (αβ){6}, .* Noto Sans CJK .*`--forcerun draw`\.\n"
+    assert re.fullmatch(line, capsys.readouterr().err)
+
+
+def test_a_result_is_refused_after_an_edit_and_names_what_was_edited(tmp_path):
+    path, unchanged = tmp_path / "data", SimpleNamespace(is_on_disk=lambda: True)
+    definition = Definition(None, unchanged, {path: "absent"}, None, [], ())
+    definition.refuse_edits()
+    path.touch()
+    with pytest.raises(RunError, match=f"^{path} was edited during the run; run again$"):
+        definition.refuse_edits()
+    with pytest.raises(RunError, match=r"^The code of ckcca was edited during the run; run again$"):
+        definition._replace(our_code=SimpleNamespace(is_on_disk=lambda: False)).refuse_edits()
+
+
+def test_a_study_in_this_process_warns_the_caller_of_each_broken_row(monkeypatch):
+    tables = SimpleNamespace(_asdict=lambda: {"rates": ["one", "two"]}, for_users=list)
+    monkeypatch.setattr(in_process, "Outcome", SimpleNamespace(of=lambda *_: None))
+    monkeypatch.setattr(in_process, "tables_of", lambda *_: tables)
+    monkeypatch.setattr(in_process, "broken_rows", lambda read, study: read("rates"))
+    with pytest.warns(RuntimeWarning, match=r"^The study failed:\none\ntwo$") as caught:
+        assert in_process.run_study(CONFIG) == ["mine"]
+    assert caught[0].filename == __file__
