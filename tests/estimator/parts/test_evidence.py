@@ -171,9 +171,9 @@ def test_doubt_judges_a_strong_term_on_few_rows_by_their_held_out_residuals(rng,
     errors = (-1.0) ** rows * np.where(rows < 40, noise, 1)
     fit = Evidence((errors + term.T @ np.resize([3 * noise, -3 * noise], 10))[:, None], None, None)
     trusting, doubting = fit.offer(term), fit.offer(term, doubt_above=0)
-    others = term.T @ term - np.diag(term.sum(axis=0))
-    held_out = fit.targets - others @ fit.targets / (3 + 1 / trusting.weight)
-    local = np.mean(held_out[:40] ** 2) / fit.targets.var()
+    sums_of_others = (term.T @ (term @ fit.targets) - fit.targets)[:40]
+    held_out = fit.targets[:40] - sums_of_others / (3 + 1 / trusting.weight)
+    local = np.mean(held_out**2) / fit.targets.var()
     signal = 40 * (3 * noise) ** 2 / local / fit.energy[0]
     best = max(
         -(3999 * np.log1p(-signal * 4 * w / (1 + 4 * w)) + 10 * np.log1p(4 * w)) / 2
