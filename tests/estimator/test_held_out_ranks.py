@@ -1,6 +1,7 @@
 """The default on many rows, which chooses ranks, kernels and ε on held-out rows."""
 
 import pickle
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import rbf_kernel
 
 from ckcca import ConditionalKernelCCA
+from ckcca.estimator.solvers import validated
+from ckcca.estimator.tuning import relearning
 from ckcca.estimator.tuning.held_out import CrossCheck, cross_check
 from ckcca.operators.moments import Covariances
 
@@ -133,9 +136,9 @@ def test_the_merit_takes_the_worse_half_and_discounts_a_pair_on_far_rows():
     check = CrossCheck(np.array([[0.6], [0.6]]), np.array([[0.5], [0.9]]), [(ones, ones)] * 2)
     assert check.merit == pytest.approx(0.5**2 - (0.1**2 + 0.3**2) / 2)
     assert check.bias == pytest.approx(0.1)
-    # Twenty of 500 rows hold all the variance, which earns half the credit.
+    # Twenty of 500 rows hold all the variance, which is twice as many as are too few.
     far = np.full((20, 1), 5.0)
-    assert_allclose(check.discounted(far, far, 500).achieved, check.achieved / 2)
+    assert_allclose(check.discounted(far, far, 500, too_few=10).achieved, check.achieved * 3 / 4)
 
 
 @pytest.mark.parametrize("name", ["a product alone", "a curve in a direction"])
@@ -154,3 +157,27 @@ def test_a_spread_that_z_sets_in_wide_blocks_is_no_link(rng):
     x[:, :2] *= z
     y[:, :2] *= z
     assert ConditionalKernelCCA(1).fit(x, y, z).singular_values_[0] < 0.1
+
+
+def weak_link_and_a_column_that_z_moves(seed):
+    """Given Z, only the first columns are linked, and their maximal correlation is below 0.33."""
+    rng = np.random.default_rng(seed)
+    x, y = rng.standard_t(3, (2, 20_000, 6))
+    y[:, 0] = 0.45 * np.tanh(x[:, 0]) + rng.normal(size=20_000)
+    z = rng.standard_t(2, (20_000, 1))
+    x[:, -1:], y[:, -1:] = (z + rng.normal(size=z.shape) for _ in "xy")
+    return x, y, z
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("seed", "remedy"),
+    [(7, (relearning, "_may_hide_z", lambda look: False)), (112, (validated, "_TOO_FEW_ROWS", 1))],
+    ids=["a turned kernel", "a few far rows"],
+)
+def test_a_real_link_does_not_let_z_in(monkeypatch, seed, remedy):
+    blocks = weak_link_and_a_column_that_z_moves(seed)
+    assert 0.2 < ConditionalKernelCCA().fit(*blocks).singular_values_[0] < 0.35
+    monkeypatch.setattr(*remedy)
+    with warnings.catch_warnings(action="ignore"):
+        assert ConditionalKernelCCA().fit(*blocks).singular_values_[0] > 0.45
