@@ -172,3 +172,8 @@ def test_figures_against_theta_leave_out_a_sweep_with_one_theta_if_they_can():
         assert both[name].scenarios == ("plain",)
         assert len(loaded(swept).pages[name].scenarios) == 2
     assert len(both["errors"].scenarios) == 3
+
+
+def test_a_theta_without_letters_is_refused_as_a_number_and_not_read_as_a_formula():
+    with pytest.raises(ConfigError, match="theta"):
+        loaded(SHIFT | SWEPT | {"theta": "0.1 + 0.1"})

@@ -271,3 +271,9 @@ def test_an_interval_has_its_margin_on_both_sides_and_names_its_largest_doubt():
             pytest.approx(math.exp(logs[count - 1])),
         )
     assert exponent_of(logs[:5], np.tile(line[:5], (3, 1, 1)), 2 / 3).value == pytest.approx(0.2)
+
+
+def test_an_open_interval_of_a_bias_names_why_it_is_open():
+    ended, flat = np.where(SIZES < 1e9, 0.1, 0), np.ones(len(SIZES))
+    assert bias_of(ended, 1.001 * ended)[2:4] == (math.inf, Doubt.BENDING)
+    assert bias_of(flat, flat, whole=SIZES**-0.01)[2:4] == (math.inf, Doubt.SATURATION)

@@ -31,6 +31,7 @@ from ckcca.pipeline.plan import Plan
 from ckcca.pipeline.simulated import SimulatedScenario
 from ckcca.pipeline.store import Batch, RunError
 from ckcca.pipeline.user_inputs import UserInputs, installed_digest
+from ckcca.pipeline.versions import audit_version
 from ckcca.study.simulation import Replicates
 
 CONFIG = {"scenarios": {"mine": TABLE}, "replicates": 4, "m": [1e3, 1e6], "audit": False}
@@ -403,3 +404,22 @@ def test_a_study_in_this_process_warns_the_caller_of_each_broken_row(monkeypatch
     with pytest.warns(RuntimeWarning, match=r"^The study failed:\none\ntwo$") as caught:
         assert in_process.run_study(CONFIG) == ["mine"]
     assert caught[0].filename == __file__
+
+
+def test_the_audits_version_follows_its_own_code_and_not_the_reports():
+    index = sources.Sources()
+    for file, changes in [("audit/run.py", True), ("report/html.py", False)]:
+        before = audit_version(index)
+        index._sources[file] = index._sources[file]._replace(logic="edited")
+        assert (audit_version(index) != before) == changes
+
+
+def test_format_1_has_a_version_for_each_batch_only_with_users_code(tmp_path, monkeypatch):
+    simulated = SimulatedScenario(experiment(**TABLE, m=1e3))
+    folder = format_1._folder_of(simulated.experiment, tmp_path)
+    batches = [Batch(folder, 0, 2), Batch(folder, 2, 4)]
+    for batch in batches:
+        store.save_arrays(batch.path)
+    assert format_1.versions(simulated, tmp_path) == [batches]
+    monkeypatch.setattr(format_1, "user_code_in", lambda _: ["a function"])
+    assert format_1.versions(simulated, tmp_path) == [batches[:1], batches[1:]]
