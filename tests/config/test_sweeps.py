@@ -175,5 +175,5 @@ def test_figures_against_theta_leave_out_a_sweep_with_one_theta_if_they_can():
 
 
 def test_a_theta_without_letters_is_refused_as_a_number_and_not_read_as_a_formula():
-    with pytest.raises(ConfigError, match="theta"):
+    with pytest.raises(ConfigError, match="expected a number"):
         loaded(SHIFT | SWEPT | {"theta": "0.1 + 0.1"})

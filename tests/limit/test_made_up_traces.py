@@ -277,3 +277,9 @@ def test_an_open_interval_of_a_bias_names_why_it_is_open():
     ended, flat = np.where(SIZES < 1e9, 0.1, 0), np.ones(len(SIZES))
     assert bias_of(ended, 1.001 * ended)[2:4] == (math.inf, Doubt.BENDING)
     assert bias_of(flat, flat, whole=SIZES**-0.01)[2:4] == (math.inf, Doubt.SATURATION)
+
+
+def test_a_saturated_noise_ends_at_its_last_size():
+    own = SIZES**-0.25
+    found = noise_of(own, own, np.nan * SIZES, half_degree=0.1)
+    assert found[3:] == (Doubt.SATURATION, pytest.approx(SIZES[LAST_NOISY]))

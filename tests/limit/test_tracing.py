@@ -213,3 +213,9 @@ def test_a_stand_in_repeats_its_randomness_and_answers_for_its_law_once():
 )
 def test_each_doubt_has_its_reason_and_its_remedy(doubt, remedy, text):
     assert re.fullmatch(text, reasons.of_a_part("bias", Exponent(doubt=doubt), remedy))
+
+
+def test_a_faint_stand_in_is_the_noisy_one_of_the_faint_size():
+    one = signs()
+    stand_ins = StandIns(one.law, one.spectral_filter, [one.law.population.covariances()])
+    assert stand_ins.faint(10, 0).moments.yx == stand_ins.noisy(FAINT_SIZE, 0).moments.yx

@@ -13,6 +13,7 @@ from ckcca.figures import sweep
 from ckcca.figures.exponents import LIMIT, SLOPE
 from ckcca.figures.page_tables import PageTables
 from ckcca.figures.style import GREY
+from ckcca.study.variant_tables import with_swept_columns
 from ckcca.study.variants import Variant
 
 VARIANTS = [Variant("law", {"power": power}) for power in (0.9, 0.1, 0.3)]
@@ -148,3 +149,10 @@ def test_the_legend_explains_each_mark_and_each_curve_that_is_drawn(monkeypatch,
             },
         )
     assert line.get_color() != endless.get_color() and line.get_ls() != endless.get_ls()
+
+
+def test_swept_columns_follow_the_scenario_in_the_users_tables():
+    table = pd.DataFrame({"claim": "a", "scenario": [VARIANTS[0].label], "method": "mine"})
+    found = with_swept_columns(table, {variant.label: variant for variant in VARIANTS})
+    assert list(found) == ["claim", "scenario", "power", "method"]
+    assert found.iloc[0].tolist() == ["a", "law", 0.9, "mine"]
