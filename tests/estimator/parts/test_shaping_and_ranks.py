@@ -94,7 +94,7 @@ def test_a_pair_without_variance_on_the_other_half_achieves_nothing():
     check = CrossCheck(np.zeros((2, 2)), np.array([[0.5, -0.5]] * 2), weights)
     assert check.merit == 0.25 - 2 * 0.25
     far = np.ones((1, 1))
-    assert_array_equal(check.discounted(far, far, 2).achieved, [[0, -0.5]] * 2)
+    assert_array_equal(check.discounted(far, far, 2, 10).achieved, [[0, -0.5]] * 2)
     assert check.achieved[0, 0] == 0.5
 
 
@@ -215,7 +215,7 @@ def task_of(x, y, gamma=0.5, count=2, epsilons=(0.02, 0.03), memory_mb=4096):
 
 
 def plan_of(**changes):
-    return RankPlan([30, 30], True, [True, True], True, None, 100, 3)._replace(**changes)
+    return RankPlan([30, 30], True, [True, True], True, None, 100, 400, 3)._replace(**changes)
 
 
 def test_halves_part_the_rows_evenly_and_keep_groups_together(rng):
@@ -259,7 +259,7 @@ def split(rng):
 
 
 def test_a_split_pass_judges_each_epsilon_and_solves_on_both_halves(split, monkeypatch):
-    monkeypatch.setattr(validated, "_FAR_ROWS", 3)
+    monkeypatch.setattr(validated, "_FAR_FACTOR", 3 / validated._TOO_FEW_ROWS)
     found, rows = split(free_epsilons=[True, False]), np.flatnonzero(np.arange(400) % 4 < 2)
     features = [basis.features(basis.block.points).T for basis in found.bases]
     means = [part[rows].mean(axis=0) for part in features]
@@ -273,7 +273,10 @@ def test_a_split_pass_judges_each_epsilon_and_solves_on_both_halves(split, monke
         Covariances.split(np.cov(np.hstack(features)[i::4].T, bias=True), 9, 7) for i in (0, 1)
     ]
     checks = cross_check(halves, found._epsilons, 2)
-    assert_allclose(found._merits, [check.discounted(*far, 100).merit for check in checks])
+    assert_allclose(
+        found._merits,
+        [check.discounted(*far, 100, validated._TOO_FEW_ROWS).merit for check in checks],
+    )
     # By the delta method, r² has the standard error 2r/√m.
     expected = 2 * (found._merits.max() / 50) ** 0.5 + validated._CHANCE_MERIT / 50
     assert found._merit_error == pytest.approx(expected)
@@ -376,8 +379,8 @@ def test_a_plan_leaves_to_held_out_rows_what_is_free_and_only_with_a_clear_link(
 ):
     groups, kernels = np.arange(1001) // 2, [Rbf("X", 1, {}, 7.0), Rbf("y", 1, {}, 8.0)]
 
-    def look(sides, z, free, rows, given_groups, seed):
-        assert (free, len(rows), given_groups is groups) == (free_shapes, 1001, True)
+    def look(sides, z, free, rows, **rest):
+        assert (free, len(rows), rest["groups"] is groups) == (free_shapes, 1001, True)
         return SimpleNamespace(kernels=kernels, max_rank=0, worth_of=lambda m: m / 2), clear_link
 
     monkeypatch.setattr(preparation, "look_at_sample", look)

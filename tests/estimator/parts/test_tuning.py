@@ -16,7 +16,7 @@ from ckcca.estimator.features.blocks import Block
 from ckcca.estimator.tuning import directions, epsilons, rank_plan
 from ckcca.estimator.tuning.bandwidths import with_automatic_gamma
 from ckcca.estimator.tuning.sample import SAMPLE_RANK, TuningSample
-from ckcca.estimator.tuning.z_kernel import learn_z
+from ckcca.estimator.tuning.z_kernel import ZLearner
 from ckcca.operators.kernels import Laplacian, Linear, Polynomial, Rbf
 
 
@@ -149,7 +149,7 @@ def test_each_block_learns_its_own_kernel_on_z_at_the_penalty_of_its_evidence(rn
     x = np.sin(2 * z[:, :1]) + rng.normal(size=(400, 1)) / 5
     sides = [Block(x, Rbf("X", 1, {}), 1), linear(0 * x)]
     sample = TuningSample(sides, np.arange(200), None, 0, 8)
-    learned = learn_z(sides, Block(z, Rbf("Z", 2, levels), 1), sample, None)
+    learned = ZLearner(sides, Block(z, Rbf("Z", 2, levels), 1), sample, None).learn()
     for_x, for_y = learned.kernel.designs
     assert (learned.penalty, learned.kernel.layout) == (pytest.approx(1), (2, set(levels)))
     assert learned.kernel.scale > 0.5 and learned.unlearned == 0
