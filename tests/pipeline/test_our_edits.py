@@ -103,6 +103,8 @@ def test_a_new_file_is_part_of_the_version(package, monkeypatch, new, importer, 
 
 def test_every_file_that_a_replicate_runs_is_part_of_its_version():
     for stored in everything_stored():
+        # A first run does the lazy imports, whose code makes no part of a replicate.
+        stored.work.definition.simulated.replicate(0)
         ran = set()
         sys.setprofile(lambda frame, *_, ran=ran: ran.add(frame.f_code))
         try:
