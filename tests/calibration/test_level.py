@@ -29,6 +29,7 @@ def is_broken(law, m, lead=1):
 
 
 @pytest.mark.parametrize("name", NAMED_NULLS)
+@pytest.mark.slow
 def test_no_named_null_is_broken(name):
     assert not is_broken(NAMED_NULLS[name], 150)
 

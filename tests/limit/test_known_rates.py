@@ -40,6 +40,7 @@ def judged(*arguments, **keys):
     return verdicts[verdicts.claim.str.isdigit()]
 
 
+@pytest.mark.slow
 def test_the_lattices_own_rate_is_not_taken_for_the_laws():
     rows = judged(MEDIUM, 0.5, 0.25, methods=plain, theta=1)
     assert rows.verdict[0] == "violated"
@@ -75,12 +76,14 @@ def test_a_slower_bias_under_the_noise_sets_the_limit():
     assert rows.measured[0] > 0.345
 
 
+@pytest.mark.slow
 def test_a_norm_that_the_lattice_cuts_short_still_gets_its_rate():
     tables = study(ROUGH, 0.038, 0.025, quantity=nuclear, theta=0.2, replicates=3)
     assert tables.verdicts.verdict.tolist() == ["violated", "tight"]
     assert not tables.errors.resolved[1:].any()
 
 
+@pytest.mark.slow
 def test_a_logarithm_does_not_flip_a_claim():
     def logarithmic(sample):
         return sample.estimate(np.log(sample.size) * sample.size**-0.2)
@@ -89,6 +92,7 @@ def test_a_logarithm_does_not_flip_a_claim():
     assert rows.verdict.tolist() == ["tight", "violated", "slack"]
 
 
+@pytest.mark.slow
 def test_a_claim_clearly_above_the_limit_passes_only_by_its_own_tolerance():
     bold, lower = {"exponent": 0.43}, {"bound": "lower"}
     claims = [bold, bold | {"tolerance": 0.15}, 0.4, bold | lower, {"exponent": 0.3} | lower]
@@ -104,6 +108,7 @@ def normal(x, y):
     ("r", "verdict", "reason"),
     [(0.16, "tight", ""), (0.3, "unresolved", "the exact bias contradicts the stated exponents")],
 )
+@pytest.mark.slow
 def test_a_stated_smoothness_is_checked_before_the_paper_is_blamed(r, verdict, reason):
     scenario = {"family": "density", "density": normal, "gamma": 0.5, "scale": 0.1}
     scenario |= {"bounds": dict.fromkeys("xy", (-9, 9)), "regularity": {"r": r}}
@@ -180,6 +185,7 @@ def test_second_order_noise_leads_where_the_first_order_vanishes():
     assert judged(TABLE, 1, 0.5, **keys).verdict.tolist() == ["violated", "tight"]
 
 
+@pytest.mark.slow
 def test_a_method_whose_work_grows_with_m_is_not_followed_for_ever():
     def landweber(sample):
         moments, slopes = sample.moments, 0 * sample.moments.yx

@@ -60,6 +60,7 @@ def predicted(monkeypatch):
     return powers
 
 
+@pytest.mark.slow
 def test_the_figure_shows_the_limits_over_the_claims_curve_and_the_report_leaves_out_the_paper(
     folder,
 ):

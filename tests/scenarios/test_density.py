@@ -52,6 +52,7 @@ def test_a_density_that_does_not_vanish_gets_gauss_nodes():
 
 
 @pytest.mark.parametrize(("peak", "reach"), [(0.1, 8), (0, 60)])
+@pytest.mark.slow
 def test_a_peak_between_the_first_nodes_is_found(peak, reach):
     def pdf(x, y):
         narrow = np.exp(-((x - 1.5) ** 2 + (y - 1.5) ** 2) / 2 / 0.05**2) / 0.05**2
@@ -106,6 +107,7 @@ def test_a_block_may_have_several_axes():
     assert own.population.truth.singular_values[0] == pytest.approx(0.8 / np.sqrt(8))
 
 
+@pytest.mark.slow
 def test_a_rough_kernel_has_the_trace_of_its_integral():
     chosen = law(**TILTED, kernel="laplacian")
     # The centred kernel's trace is 1 − E k(X, X′).
@@ -128,6 +130,7 @@ def test_a_users_kernel_equals_the_named_one():
     assert linear.population.truth.singular_values == pytest.approx([0.3])
 
 
+@pytest.mark.slow
 def test_a_claim_that_needs_r_waits_until_it_is_stated():
     scenarios = {"unknown": TILTED, "stated": TILTED | {"regularity": {"r": 0.2}}}
     claims = {"needs": {"exponent": "r*theta"}, "free": {"exponent": "theta/4"}}

@@ -93,6 +93,7 @@ def test_run_study_warns_of_a_mismatch_and_keeps_the_tables(monkeypatch):
         {"family": "shift", "beta": 2, "tolerance": 0.1},
     ],
 )
+@pytest.mark.slow
 def test_results_ignore_names_order_and_the_rest_of_the_grid(scenario):
     def values(scenarios, **grid):
         table = run_study({"scenarios": scenarios, "m": [100, 1000], **grid}).replicates
@@ -114,6 +115,7 @@ def test_the_noise_is_tested_even_where_it_is_not_asked_for(monkeypatch):
         assert set(run_study(config, theta=0.1, quantities="hs").verdicts.verdict) == {"mismatch"}
 
 
+@pytest.mark.slow
 def test_the_best_theta_is_measured_and_the_ratio_is_of_simulated_errors():
     smooth = {"family": "shift", "beta": 8.5, "scale": 1, "points": 45}
     config = {"scenarios": {"it": smooth}, "methods": ["schedule", "oracle"], "quantities": "hs"}

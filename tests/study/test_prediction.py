@@ -92,6 +92,7 @@ def test_a_tables_bias_order_comes_from_its_exact_curve(table, order):
         },
     ],
 )
+@pytest.mark.slow
 def test_errors_lie_on_their_predicted_curves(scenario):
     tables = run_study(
         {"scenarios": {"one": {"m": 1e5, **scenario}}, "theta": [0.1, 0.3], "replicates": 10}
