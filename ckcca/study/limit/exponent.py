@@ -24,6 +24,8 @@ _LEAST_CORRECTION = 0.8
 # The second twin shows how fast the lattice's error shrinks, but only if it differs from the twin
 # at least this many times as much as the twin differs from the law.
 _CLEAR_GROWTH = 1.25
+# A smaller change of slope may be rounding, whose sign differs from machine to machine.
+_VISIBLE_BEND = 1e-5
 
 
 class Doubt(Enum):
@@ -101,7 +103,7 @@ class _Window:
     def bends_both_ways(self, values: Array) -> bool:
         """Return whether the slope from size to size rises in some places and falls in others."""
         changes = np.diff(np.diff(values) / np.diff(self._logs))
-        return bool(changes.min() < 0 < changes.max())
+        return bool(changes.min() < -_VISIBLE_BEND and changes.max() > _VISIBLE_BEND)
 
     def roughness(self, values: Array) -> float:
         """Return two standard errors of the later slope, from the scatter about m^-p·(log m)^k."""
