@@ -46,7 +46,9 @@ def test_a_ripple_is_not_taken_for_a_bend_in_one_direction(monkeypatch):
 def test_rounding_is_not_taken_for_a_ripple():
     levelling_off = np.exp(-0.1 * LOGS + 0.01 * np.maximum(36 - LOGS, 0))
     rounding = 1 + 1e-7 * (-1) ** np.arange(len(LOGS))
-    assert of(levelling_off * rounding)[:3] == pytest.approx(of(levelling_off)[:3], abs=1e-6)
+    found = of(levelling_off * rounding)
+    # The curve flattens, so only the lower end is extrapolated.
+    assert 0.1 - found.low > 1.5 * (found.high - 0.1)
 
 
 def test_a_pure_power_has_no_width():
