@@ -105,7 +105,7 @@ def test_a_study_with_no_schedule_no_limit_and_names_of_its_own(tmp_path):
     file = f"{tmp_path}/mine.py"
     own = {"family": "density", "density": f"{file}:pdf", "bounds": {"x": [-1, 1], "y": [-1, 1]}}
     keys = {"methods": [f"{file}:a_b", "adaptive"], "quantities": [f"{file}:c_d", "noise"]}
-    claims = {"mine": {"quantity": "c_d", "method": "a_b", "exponent": "theta/9"}}
+    claims = {"mine": {"quantity": "c_d", "method": "a_b", "exponent": "theta/30"}}
     publish(tmp_path, {"own": own}, **keys, theta=0.3, claims=claims)
     assert {path.stem for path in tmp_path.glob("figures/*")} == {
         "headline",
@@ -114,7 +114,7 @@ def test_a_study_with_no_schedule_no_limit_and_names_of_its_own(tmp_path):
         "verdicts",
     }
     assert (
-        "“mine”, of the exponent “theta/9”, is <dfn>slack</dfn>"
+        "“mine”, of the exponent “theta/30”, is <dfn>slack</dfn>"
         in (tmp_path / "report.html").read_text()
     )
     assert r"\textit{mine} & a\_b &" in (tmp_path / "rates.tex").read_text()
