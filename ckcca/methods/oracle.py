@@ -42,7 +42,9 @@ def best_epsilon(sample: Sample, truth: Array) -> float:
     between = minimize_scalar(
         lambda at: error_at(np.exp(at)), bounds=np.log(neighbours), options={"xatol": 0.01}
     )
-    return float(np.exp(between.x) if between.fun < errors[best] else best)
+    # Further digits are beyond the search's tolerance, and differ between processors.
+    found = float(np.exp(round(between.x, 2)))
+    return found if error_at(found) < errors[best] else float(best)
 
 
 def _beyond(end: float, factor: float, error_at: Callable[[float], float]) -> dict[float, float]:

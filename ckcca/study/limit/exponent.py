@@ -26,6 +26,8 @@ _LEAST_CORRECTION = 0.8
 _CLEAR_GROWTH = 1.25
 # A smaller change of slope may be rounding, whose sign differs from machine to machine.
 _VISIBLE_BEND = 1e-5
+# A smaller slope may be rounding too: faint noise is right only to about eight digits.
+_FLAT = 1e-8
 
 
 class Doubt(Enum):
@@ -94,7 +96,7 @@ class _Window:
         later slope and this one.
         """
         early, late = float(self._slope(self._early, values)), float(self.late_slope(values))
-        if late > max(2 * early, 1e-12):
+        if late > max(2 * early, _FLAT):
             # The curve has only begun to fall, and may steepen by any amount.
             return math.inf
         first, second = self._logs[self._early].mean(), self._logs[self._late].mean()

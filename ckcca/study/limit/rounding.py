@@ -25,18 +25,36 @@ def floors_and_rounding(bench: Bench) -> tuple[Array, Array]:
     """
     best = bench.target.nearest()
     references = dict.fromkeys(bench.experiment.runs, best)
-    jitter = np.random.default_rng(0).standard_normal(best.operator.shape)
+    jitter = _jitter_for(best.operator)
 
     def effect(level: float) -> Array:
         jittered = best.with_operator(best.operator + level * bench.target.magnitude * jitter)
         return np.nan_to_num(bench.distances(dict.fromkeys(references, jittered), references))
 
     floors = np.nan_to_num(bench.errors(references))
-    is_rounding = floors < effect(_ROOT_OF_ROUNDING)
-    rounding = np.maximum(effect(_ROUNDING), np.where(is_rounding, floors, 0))
+    coarse, measured = effect(_ROOT_OF_ROUNDING), effect(_ROUNDING)
+    # So small an effect is itself rounded, by a few percent that differ between processors. Two
+    # larger shakes predict it exactly, unless the quantity adds much rounding of its own.
+    halfway = effect(math.sqrt(_ROUNDING * _ROOT_OF_ROUNDING))
+    predicted = halfway * np.divide(halfway, coarse, out=np.zeros_like(coarse), where=coarse > 0)
+    rounding = np.where(np.isclose(measured, predicted, rtol=0.5, atol=0), predicted, measured)
+    rounding = np.maximum(rounding, np.where(floors < coarse, floors, 0))
     if isinstance(bench.target, OwnTarget):
         rounding = np.maximum(rounding, _passed_on(bench, bench.target))
     return floors, rounding
+
+
+def _jitter_for(operator: Array) -> Array:
+    """Return a random array of the operator's shape, whose entries have a size of about 1.
+
+    For a matrix it is made of signs along the singular vectors. Every singular value then moves by
+    1, and none by next to nothing, whichever signs the processor gave the basis.
+    """
+    normal = np.random.default_rng(0).standard_normal(operator.shape)
+    if operator.ndim != 2:
+        return normal
+    left, _, right = np.linalg.svd(operator)
+    return left @ np.sign(normal) @ right
 
 
 def _passed_on(bench: Bench, target: OwnTarget) -> Array:
