@@ -12,6 +12,7 @@ lazy from scipy.optimize import minimize_scalar
 from ckcca.methods.estimate import Estimate
 from ckcca.methods.method import Estimating, Method
 from ckcca.methods.sample import Sample
+from ckcca.operators.distances import hs_distance
 from ckcca.operators.moments import Array
 from ckcca.scenarios.family import Law
 
@@ -30,9 +31,9 @@ def best_epsilon(sample: Sample, truth: Array) -> float:
     target = fitted.y.vectors.T @ truth @ fitted.x.vectors
 
     def error_at(epsilon: float) -> float:
-        return float(np.linalg.norm(fitted.in_eigenbases(epsilon, sample.filter) - target))
+        return hs_distance(fitted.in_eigenbases(epsilon, sample.filter), target)
 
-    errors = dict(zip(ladder, np.linalg.norm(operators - target, axis=(1, 2)), strict=True))
+    errors = {rung: hs_distance(one, target) for rung, one in zip(ladder, operators, strict=True)}
     # Where V is near 0, the best ε is above every eigenvalue. With little noise it is far below.
     errors |= _beyond(ladder[0], 10, error_at) | _beyond(ladder[-1], 0.1, error_at)
     epsilons = sorted(errors)

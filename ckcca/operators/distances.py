@@ -15,7 +15,9 @@ from ckcca.operators.moments import Array
 
 def hs_distance(estimate: Array, target: Array, outside: float = 0.0) -> float:
     """Return ‖estimate − target‖_HS. `outside` is the target's norm beyond a truncated basis."""
-    return math.hypot(np.linalg.norm(estimate - target), outside)
+    difference = estimate - target
+    # A study takes about a million small distances, and `vdot` has less overhead than `norm`.
+    return math.hypot(math.sqrt(np.vdot(difference, difference)), outside)
 
 
 def subspace_distance(estimate: Array, target: Array, outside: float = 0.0) -> float:
@@ -43,5 +45,5 @@ def function_distance(
         else:
             left, _, right = np.linalg.svd(found.T @ wanted)
             turned = found @ left @ right
-        distance = math.hypot(np.linalg.norm(turned - wanted), distance)
+        distance = hs_distance(turned, wanted, distance)
     return distance

@@ -103,13 +103,24 @@ class SingularPairs(NamedTuple):
     y: Array
 
 
+def largest_eigenpairs(matrix: Array, count: int) -> tuple[Array, Array]:
+    """Return a symmetric matrix's `count` largest eigenvalues, least first, and their vectors.
+
+    It returns fewer if LAPACK fails. The call is direct, since scipy's own checks would add half to
+    the time at the usual sizes.
+    """
+    size = len(matrix)
+    values, vectors, found, _, failed = scipy.linalg.lapack.dsyevr(
+        matrix.T, range="I", il=size - count + 1, iu=size, lower=True
+    )
+    found = 0 if failed else found
+    return values[:found], vectors[:, :found]
+
+
 def leading_pairs(operator: Array, count: int) -> SingularPairs:
     """Return the first `count` singular pairs of a (d_Y, d_X) operator, or all if it has fewer."""
-    width = operator.shape[1]
     if 0 < 4 * count <= min(operator.shape):
-        squares, right = scipy.linalg.eigh(
-            operator.T @ operator, subset_by_index=(width - count, width - 1), check_finite=False
-        )
+        squares, right = largest_eigenpairs(operator.T @ operator, count)
         # Squaring is several times faster than an SVD, but blurs values far below the first.
         if len(squares) == count and squares[0] > 1e-4 * squares[-1] > 0:
             values, right = np.sqrt(squares[::-1]), right[:, ::-1]

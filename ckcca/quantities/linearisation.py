@@ -101,8 +101,9 @@ class Response:
         """The first-order value of m·E‖V̂−V_ε‖², in HS norm."""
         return float(np.vdot(self.changes, self.changes)) / len(self.changes)
 
+    @cached_property
     def freedom(self) -> float:
-        """Return a cautious count of the χ² terms in the squared noise.
+        """A cautious count of the χ² terms in the squared noise.
 
         It is the total variance divided by the variance along the noisiest direction.
         """

@@ -5,13 +5,16 @@ The predicted mean squared error is bias² + variance/m, with the variance taken
 """
 
 import math
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ckcca.methods.sample import ladder
+from ckcca.methods.schedule import Schedule
 from ckcca.operators.moments import Array, Covariances
+from ckcca.operators.nccco import Ridges, each_block
 from ckcca.quantities import HS
 from ckcca.quantities.linearisation import Response, fluctuations
 from ckcca.study.experiment import Experiment
@@ -85,6 +88,22 @@ def _on_rungs(experiment: Experiment, steps: Covariances | None) -> Array:
     return np.transpose(rows)
 
 
+def _grid_by_epsilon(
+    experiment: Experiment, schedule: Schedule
+) -> Iterable[tuple[Ridges, list[tuple[int, int]]]]:
+    """Return each distinct ε of the grid, with the indices (θ, m) of the points that have it.
+
+    A usual grid has each ε about twice, and the costly part of a prediction depends on ε alone.
+    """
+    groups: dict[tuple[str, ...], tuple[Ridges, list[tuple[int, int]]]] = {}
+    for row, theta in enumerate(experiment.thetas):
+        for column, size in enumerate(experiment.sizes):
+            epsilon = schedule.epsilon(size, theta)
+            digits = tuple(f"{ridge:.12e}" for ridge in each_block(epsilon))
+            groups.setdefault(digits, (epsilon, []))[1].append((row, column))
+    return groups.values()
+
+
 def predict(experiment: Experiment, replicates: int) -> Prediction:
     """Compute a scenario's prediction. More `replicates` give the limits more draws of noise."""
     law, target, schedule = experiment.law, experiment.target, experiment.schedule
@@ -94,13 +113,14 @@ def predict(experiment: Experiment, replicates: int) -> Prediction:
     freedom, allowance = np.ones((2, len(experiment.thetas), len(experiment.sizes)))
     if schedule and steps:
         neglected = Neglected(law, target.filter)
-        for row, run in enumerate(experiment.runs_of(schedule)):
-            for column, size in enumerate(experiment.sizes):
-                epsilon = schedule.epsilon(size, experiment.thetas[row])
-                response = Response(target, steps, epsilon)
-                freedom[row, column] = response.freedom()
+        runs = experiment.runs_of(schedule)
+        for epsilon, points in _grid_by_epsilon(experiment, schedule):
+            response = Response(target, steps, epsilon)
+            for row, column in points:
+                size = experiment.sizes[column]
+                freedom[row, column] = response.freedom
                 allowance[row, column] = neglected.at(epsilon, size)
-                for quantity, index in experiment.measures[run]:
+                for quantity, index in experiment.measures[runs[row]]:
                     at = index, column
                     bias[at] = quantity.error(response.regularised, target)
                     variance = quantity.variance(response, size, target)

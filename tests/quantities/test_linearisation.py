@@ -38,18 +38,18 @@ def test_small_operators_get_more_directions():
 def test_under_independence_the_noise_is_pearsons_chi_square(shape):
     response, _ = response_of(1e-9, family="table", probabilities=np.ones(shape))
     freedom = (shape[0] - 1) * (shape[1] - 1)
-    assert (response.variance, response.freedom()) == pytest.approx((freedom, freedom))
+    assert (response.variance, response.freedom) == pytest.approx((freedom, freedom))
 
 
 def test_freedom_is_the_variance_over_its_largest_mode():
     response, _ = response_of(0.1, **TABLE)
     modes = np.linalg.svd(response.changes.reshape(-1, 4), compute_uv=False) ** 2
-    assert response.freedom() == pytest.approx(modes.sum() / modes[0])
+    assert response.freedom == pytest.approx(modes.sum() / modes[0])
 
 
 def test_a_constant_block_has_no_noise():
     response, _ = response_of(0.1, family="table", probabilities=np.ones((1, 3, 1)))
-    assert (response.variance, response.freedom()) == (0, 1)
+    assert (response.variance, response.freedom) == (0, 1)
 
 
 @pytest.mark.parametrize("side", "xy")
