@@ -4,7 +4,7 @@ import sys
 import threading
 from typing import Any
 
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 
 class Bar(tqdm):

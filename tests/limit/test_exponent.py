@@ -169,3 +169,13 @@ def test_a_quantity_that_stands_still_while_the_estimate_converges_may_yet_fall(
     flat = np.ones(len(SIZES))
     assert bias_of(flat, flat).high == 0
     assert bias_of(flat, flat, whole=list(SIZES**-0.01)).high == math.inf
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_rounding_in_a_flat_curve_is_not_the_start_of_a_fall(seed):
+    rounding = 1e-9 * np.random.default_rng(seed).normal(size=len(LOGS))
+    assert of(1 + rounding)[:3] == pytest.approx([0, 0, 0], abs=1e-8)
+
+
+def test_a_curve_that_has_only_begun_to_fall_may_fall_at_any_rate():
+    assert of(1 - 1e-4 * np.exp(0.2 * (LOGS - 60))).high == math.inf

@@ -41,8 +41,7 @@ class TuningSample:
 
     def condition_on(self, z: Conditioning) -> None:
         self.z = z.take(self.rows)
-        for name in ("regressions", "residuals"):
-            vars(self).pop(name, None)
+        self._forget("regressions", "residuals")
 
     @property
     def kernels(self) -> list[Kernel]:
@@ -70,9 +69,13 @@ class TuningSample:
 
     def _without_features(self) -> TuningSample:
         other = copy(self)
-        for name in ("sides", "residuals"):
-            vars(other).pop(name, None)
+        other._forget("sides", "residuals")
         return other
+
+    def _forget(self, *properties: str) -> None:
+        """Make these cached properties compute their values again."""
+        for name in properties:
+            vars(self).pop(name, None)
 
     @cached_property
     def sides(self) -> list[Components]:

@@ -26,7 +26,7 @@ class ZLearner:
         z: Block,
         sample: TuningSample,
         groups: RowIndices | None,
-        free_epsilon: bool = True,
+        free_epsilon: bool,
     ) -> None:
         self._z, self._sample, self._free_epsilon = z, sample, free_epsilon
         # First, so that a faulty kernel of X or Y is named before anything about Z.

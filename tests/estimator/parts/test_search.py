@@ -36,7 +36,7 @@ class Priced:
 
     def __init__(self, *gains, columns=1, kernel=None, rivals=(), other=None):
         self.gains, self.features, self.in_other_view = gains, self, other
-        self.sketch = SimpleNamespace(gram=None)
+        self.gram = None
         self.kernel, self.coordinates = kernel or Rbf("Z", columns, {}), (0,) * columns
         self._rivals = rivals
 

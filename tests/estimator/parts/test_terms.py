@@ -50,7 +50,9 @@ def test_a_term_turns_to_the_outer_product_of_its_functions_gradients(rng, gamma
     )
     expected = np.einsum("aij,bij->ab", slopes, slopes)
     assert_allclose(outer.metric, expected / np.trace(expected), atol=1e-6)
-    assert np.trace(outer.kernel.gamma) == np.trace(single.kernel.gamma) == pytest.approx(0.6)
+    assert [np.trace(one.kernel.gamma) for one in (outer, single)] == pytest.approx(
+        [0.6, 0.6], 1e-12
+    )
     assert sorted(steps) == [1 / STEP, STEP]
     assert_allclose(single.metric, np.outer(direction, direction), atol=0.02)
 

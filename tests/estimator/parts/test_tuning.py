@@ -149,7 +149,7 @@ def test_each_block_learns_its_own_kernel_on_z_at_the_penalty_of_its_evidence(rn
     x = np.sin(2 * z[:, :1]) + rng.normal(size=(400, 1)) / 5
     sides = [Block(x, Rbf("X", 1, {}), 1), linear(0 * x)]
     sample = TuningSample(sides, np.arange(200), None, 0, 8)
-    learned = ZLearner(sides, Block(z, Rbf("Z", 2, levels), 1), sample, None).learn()
+    learned = ZLearner(sides, Block(z, Rbf("Z", 2, levels), 1), sample, None, True).learn()
     for_x, for_y = learned.kernel.designs
     assert (learned.penalty, learned.kernel.layout) == (pytest.approx(1), (2, set(levels)))
     assert learned.kernel.scale > 0.5 and learned.unlearned == 0

@@ -8,6 +8,7 @@ from scipy.stats import median_abs_deviation, norm, rankdata
 
 from ckcca.estimator.conditioning.regression import sketch as sketches
 from ckcca.estimator.conditioning.regression.sketch import Pivots, Sketch
+from ckcca.estimator.conditioning.regression.terms import Term
 from ckcca.estimator.conditioning.regression.views import FAR, SCORES, VALUES, Views, spread
 from ckcca.operators.kernels import Delta, Linear, Rbf, Threshold
 
@@ -82,7 +83,6 @@ def test_a_sketch_accounts_for_the_whole_gram_matrix(rng, kernel, max_rank):
     sketch, gram = Sketch.of(kernel, points, max_rank, Pivots(0)), kernel(points, points)
     assert len(sketch.features) <= max_rank
     assert_allclose(sketch.functions(points).T, sketch.features, atol=1e-8)
-    assert_allclose(sketch.gram, sketch.features @ sketch.features.T)
     assert_allclose(sketch.features.mean(axis=1), 0, atol=1e-12)
     for rank, missed in enumerate(sketch.missed):
         left = gram - sketch.uncentred(rank).T @ sketch.uncentred(rank)
@@ -142,3 +142,9 @@ def test_a_value_is_an_outlier_beyond_a_gap_of_far_squared_times_the_rest(gap, c
     viewed = Views.of(column).whole(column, VALUES)
     assert (viewed[-1] / viewed[-3] < 0.5 * FAR**2) == clipped
     assert not clipped or viewed[-1] - viewed[-3] == pytest.approx(FAR)
+
+
+def test_a_term_keeps_the_inner_products_of_its_features():
+    points = np.random.default_rng(0).normal(size=(60, 1))
+    term = Term((0,), points, Rbf("Z", 1, {}, 0.5), Pivots(0))
+    assert_allclose(term.gram, 59 * np.cov(term.features), atol=1e-12)

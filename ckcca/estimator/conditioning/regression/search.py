@@ -363,7 +363,7 @@ def _price(fit: Evidence, term: Term, needed: float) -> Offer:
     the gain, so it is made only if the gain is above what is `needed`.
     """
     is_category = isinstance(term.kernel, Delta)
-    return fit.offer(term.features, is_category, doubt_above=needed, gram=term.sketch.gram)
+    return fit.offer(term.features, is_category, doubt_above=needed, gram=term.gram)
 
 
 def _improved(fit: Evidence, term: Term, offer: Offer, cost: float) -> tuple[Term, Offer]:

@@ -40,14 +40,12 @@ class Sketch(NamedTuple):
 
     `functions` gives them at any row. `missed[k]` is the mean of k(x, x) that the first k features
     leave out, and `total_variance` is the variance that all features of the kernel would have.
-    `gram` is ``features @ features.T``.
     """
 
     functions: Expansion
     features: Array
     missed: Array
     total_variance: float
-    gram: Array
 
     @classmethod
     def of(cls, kernel: Kernel, points: Array, max_rank: int, pivots: Pivots) -> Sketch:
@@ -62,15 +60,14 @@ class Sketch(NamedTuple):
             basis = pivots.basis(Block(points, kernel, 1.0))
             features = basis.grow(np.arange(rows), FLOOR * size, max_rank)
             functions = basis.expansion(np.eye(basis.rank), np.zeros(basis.rank))
+        missed = np.full(len(features) + 1, size)
+        missed[1:] -= np.vecdot(features, features).cumsum() / rows
         mean = features @ np.full(rows, 1 / rows)
         features -= mean[:, None]
         functions.intercept = -mean
-        gram = features @ features.T
-        missed = np.full(len(gram) + 1, size)
-        missed[1:] -= (gram.diagonal() / rows + mean**2).cumsum()
         # A constant block has no variance, and then any positive value serves.
         total_variance = max(size - mean @ mean, 1e-5 * size) or 1.0
-        return cls(functions, features, missed, total_variance, gram)
+        return cls(functions, features, missed, total_variance)
 
     def uncentred(self, rank: int) -> Array:
         """The first features, with their means put back."""

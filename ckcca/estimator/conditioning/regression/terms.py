@@ -46,6 +46,11 @@ class Term:
         return [coordinate // 2 for coordinate in self.coordinates]
 
     @cached_property
+    def gram(self) -> Array:
+        """The inner products of its features. A term is priced many times, so they are kept."""
+        return self.features @ self.features.T
+
+    @cached_property
     def in_other_view(self) -> Term | None:
         """The same kernel on the other view."""
         if self.other_view is None:
@@ -92,7 +97,9 @@ class Term:
     def nbytes(self) -> int:
         """Its memory, with that of the variants that it keeps."""
         variants = [*self._by_step.values(), vars(self).get("in_other_view")]
-        return self.features.nbytes + self.points.nbytes + sum(v.nbytes for v in variants if v)
+        gram_bytes = self.features.itemsize * len(self.features) ** 2
+        own = self.features.nbytes + self.points.nbytes + gram_bytes
+        return own + sum(variant.nbytes for variant in variants if variant)
 
     def _turned(self, kernel: Rbf, coefficients: Array, residuals: Array) -> list[Array]:
         """γ as the gradients' outer product, and as its top axis after a Gauss–Newton step."""
