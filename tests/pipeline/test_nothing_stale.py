@@ -19,6 +19,9 @@ from ckcca.pipeline.plan import Plan
 from ckcca.study.csv_files import read_csv
 from ckcca.support import user_files
 
+# These tests run whole studies.
+pytestmark = pytest.mark.slow
+
 ALL = [0, 1, 2]
 LAW = """
 from pathlib import Path
@@ -81,7 +84,6 @@ def test_a_study_keeps_its_work_when_it_is_run_from_another_folder(write, tmp_pa
     assert work_through(tmp_path / "config.yaml", output=output)[1] == {"it": []}
 
 
-@pytest.mark.slow
 def test_like_files_that_read_unlike_data(write):
     laws = "".join(f"  {n}: {{family: custom, class: '{n}/law.py:Law'}}\n" for n in "ab")
     write({"a/law.py": READS, "b/law.py": READS, "a/rho.txt": "0.7", "b/rho.txt": "-0.2"})
@@ -115,7 +117,6 @@ def test_an_edited_neighbour_is_never_pooled_with_the_old_one(write):
         ("quantities", "def f(estimate, truth): return factor() * abs(estimate - truth).max()"),
     ],
 )
-@pytest.mark.slow
 def test_every_kind_of_user_code_follows_its_data(write, key, source):
     reader = "import numpy as np\ndef factor(): return float(np.loadtxt('factor.txt'))\n"
     write(
@@ -126,7 +127,6 @@ def test_every_kind_of_user_code_follows_its_data(write, key, source):
     assert simulated(replicates=3) == {"mine": ALL}
 
 
-@pytest.mark.slow
 def test_a_file_that_only_a_job_reads_is_followed_in_a_copy_too(write, monkeypatch):
     method = (
         "import pathlib\nFILE = pathlib.Path(__file__).parent / 'epsilon.txt'\n"
@@ -232,7 +232,6 @@ def set_value(install, monkeypatch):
     ("reader", "source"),
     [*zip(READERS, SOURCES, strict=True), ("return __import__({}).VALUE", "own_package")],
 )
-@pytest.mark.slow
 def test_what_no_watch_sees_is_followed_at_the_largest_size(write, set_value, reader, source):
     reading = reader.format(f"{source[::-1]!r}[::-1]")
     method = "def f(sample, rows): return sample.estimate(value() if sample.size > 1e4 else 1)"
@@ -247,7 +246,6 @@ def test_what_no_watch_sees_is_followed_at_the_largest_size(write, set_value, re
     ("reader", "source"),
     list(zip(READERS, ["'value.parquet'", "'data' + '/' + 'value.bin'", "'VALUE'"], strict=True)),
 )
-@pytest.mark.slow
 def test_what_the_code_names_is_followed_in_one_replicate(write, set_value, reader, source):
     method = f"def f(sample): return sample.estimate(value() if {IN_THE_THIRD} else 1)"
     write({"mine.py": f"def value(): {reader.format(source)}\n{method}"})
@@ -310,7 +308,6 @@ def test_replicates_from_both_sides_of_an_unseen_edit_are_not_kept(write, monkey
         assert simulated() == {"mine": [0, 1, 2, 3]}
 
 
-@pytest.mark.slow
 def test_each_run_of_the_workflow_rechecks_and_predicts_with_the_users_code(write, monkeypatch):
     write({"mine.py": READS_UNSEEN, "config.yaml": TINY + "methods: mine.py:f"})
     monkeypatch.setenv("VALUE", "0.1")

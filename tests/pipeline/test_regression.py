@@ -14,6 +14,9 @@ from ckcca import run_study
 from ckcca.figures.pages import FIGURES
 from ckcca.methods import METHODS
 
+# These tests run whole studies.
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
@@ -72,7 +75,6 @@ def test_error_sizes(project):
     assert (abs(errors.rms - errors.predicted) <= 0.1 * errors.predicted + 3 * errors.se).all()
 
 
-@pytest.mark.slow
 def test_python_gives_the_workflows_tables(project):
     rates = run_study(ROOT / "workflow/small.yaml", calibration=None).rates
     np.testing.assert_allclose(rates.ci_low, table(project, "rates").ci_low, atol=1e-10)
@@ -167,7 +169,6 @@ def test_a_bad_config_stops_before_any_job(project, edit):
     assert (project / "results/rates.csv").read_bytes() == before
 
 
-@pytest.mark.slow
 def test_a_broken_expectation_fails_the_run_after_the_report(project, edit):
     edit("workflow/small.yaml", "exponent: 0.05", "exponent: 0.07")
     output = snakemake(project, status=None)
