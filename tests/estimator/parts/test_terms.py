@@ -169,7 +169,7 @@ def test_a_skewed_column_is_offered_in_both_views_and_its_memory_is_counted():
     assert plain.in_other_view is None
     assert other.kernel is skewed.kernel
     assert np.corrcoef(other.points[:, 1], np.exp(POINTS[:, 1]))[0, 1] == pytest.approx(1)
-    sizes = [term.features.nbytes + term.points.nbytes for term in (plain, skewed, other)]
+    sizes = [t.features.nbytes + t.points.nbytes + t.gram.nbytes for t in (plain, skewed, other)]
     assert nominees.nbytes == 200 * 4 * 8 + sum(sizes)
     assert [term.coordinates for term in nominees.of(Linear, [1])] == [(2,), (3,)]
     # Each octave halves the bandwidth, and the columns of a term share one γ between them.
