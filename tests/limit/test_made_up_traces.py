@@ -283,3 +283,10 @@ def test_a_saturated_noise_ends_at_its_last_size():
     own = SIZES**-0.25
     found = noise_of(own, own, np.nan * SIZES, half_degree=0.1)
     assert found[3:] == (Doubt.SATURATION, pytest.approx(SIZES[LAST_NOISY]))
+
+
+def test_scatter_about_a_straight_line_counts_as_bending():
+    curve = np.exp(-0.3 * LOGS + 0.05 * (-1) ** np.arange(len(LOGS)))
+    faint_drift = np.exp(-1e-4 * LOGS)
+    curves = np.array([curve * faint_drift**n for n in range(3)])
+    assert exponent_of(LOGS, curves[:, None], 2 / 3).doubt == Doubt.BENDING

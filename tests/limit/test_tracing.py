@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from ckcca.study.limit import evidence, noise_tracing, reasons
 from ckcca.study.limit.bench import Bench
-from ckcca.study.limit.bias_tracing import trace_bias, trace_exact_bias
+from ckcca.study.limit.bias_tracing import noiseless_errors, trace_bias, trace_exact_bias
 from ckcca.study.limit.completeness import Completeness, _Probe
 from ckcca.study.limit.evidence import Evidence
 from ckcca.study.limit.exponent import Doubt, Exponent
@@ -219,3 +219,8 @@ def test_a_faint_stand_in_is_the_noisy_one_of_the_faint_size():
     one = signs()
     stand_ins = StandIns(one.law, one.spectral_filter, [one.law.population.covariances()])
     assert stand_ins.faint(10, 0).moments.yx == stand_ins.noisy(FAINT_SIZE, 0).moments.yx
+
+
+def test_the_spot_check_is_the_bias_at_every_size():
+    errors = noiseless_errors(signs(0.1))
+    assert_allclose(errors[:, 0], bias_at(SIZES.round() ** -0.25, 0.01), atol=1e-15)

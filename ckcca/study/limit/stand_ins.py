@@ -135,7 +135,7 @@ class StandIns:
         sample = self._with_noise(size, self._fluctuations[draw], strength)
         return sample.of_size(size, self.noiseless(size))
 
-    def _with_noise(self, size: float, step: Covariances, strength: float = 1.0) -> _StandInSample:
+    def _with_noise(self, size: float, step: Covariances, strength: float) -> _StandInSample:
         fading = [1 / (1 + (one / size / _MOST_MOVEMENT) ** 4) for one in self._movements]
         moved = (
             exact + strength / math.sqrt(size) * move * np.outer(fading[left], fading[right])
